@@ -1,0 +1,1 @@
+"""From a conversation to a count. Nothing here knows of HTTP or uses the network."""

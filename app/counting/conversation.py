@@ -1,0 +1,89 @@
+"""A request as data, the same for every dialect. Paths say where each thing stood in the request."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+Json = dict[str, Any]
+Role = Literal["system", "user", "assistant", "tool"]
+Switches = Mapping[str, bool | str | float]
+
+
+class Note(StrEnum):
+    """The fixed words that say how a count is not exact."""
+
+    OMITTED_DOCUMENT = "omitted:document"
+    OMITTED_TOOL = "omitted:tool"
+    OMITTED_ARGUMENTS = "omitted:arguments"
+    OMITTED_AUDIO = "omitted:audio"
+    OMITTED_FILE = "omitted:file"
+    OMITTED_BLOCK = "omitted:block"
+    ESTIMATED_TOOL = "estimated:tool"
+    ESTIMATED_IMAGE = "estimated:image"
+
+
+class Image(NamedTuple):
+    """An image as it was sent. One with neither data nor URL is known only by a file id."""
+
+    path: str
+    base64: str | None = None
+    url: str | None = None
+
+
+class Tool(NamedTuple):
+    path: str
+    name: str
+    definition: Json | None  # In the Chat Completions form; None for a tool that cannot be counted.
+
+
+class Call(NamedTuple):
+    id: str
+    name: str
+    arguments: Json | None  # None if `arguments_text` is no JSON object.
+    arguments_text: str | None = None  # As sent, if they came as a string.
+
+
+class Message(NamedTuple):
+    path: str
+    role: Role
+    texts: tuple[str, ...] = ()  # None of them is empty.
+    images: tuple[Image, ...] = ()
+    reasoning: str | None = None
+    calls: tuple[Call, ...] = ()
+    tools: tuple[Tool, ...] = ()
+    name: str | None = None
+    call_id: str | None = None  # The call that a tool message answers.
+    tool_name: str | None = None  # Moonshot's `tool` field of a tool message.
+    only_references: bool = False  # The texts are the names in a result made of tool references.
+    continues_turn: bool = False  # Part of the assistant turn that the message before it began.
+
+
+class Options(NamedTuple):
+    """What a request asks of the prompt's shape, in no model's own terms."""
+
+    thinking: Literal["enabled", "disabled", "adaptive"] | None = None
+    effort: str | None = None
+    switches: Json | MappingProxyType[str, Any] = MappingProxyType({})
+    tool_choice: Literal["auto", "required", "none"] = "auto"
+    chosen_tool: str | None = None
+    json_reply: bool = False
+    reply_schema: Json | None = None
+
+
+class Conversation(NamedTuple):
+    """Messages and tools as they were sent, the empty and uncountable ones included."""
+
+    messages: tuple[Message, ...]
+    tools: tuple[Tool, ...] = ()
+    notes: frozenset[Note] = frozenset()
+    options: Options = Options()
+
+    @property
+    def images(self) -> list[Image]:
+        return [image for message in self.messages for image in message.images]
+
+    @property
+    def all_tools(self) -> list[Tool]:
+        """The request's tools, then those that messages bring."""
+        return [*self.tools, *(tool for message in self.messages for tool in message.tools)]

@@ -1,0 +1,102 @@
+"""One model's encoder: it chooses between the fast one and the reference for each prompt."""
+
+import unicodedata
+from array import array
+from collections.abc import Callable, Container, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple, TypeVar
+
+from app.counting.encoders.fast import FastEncoder, is_miscounted
+from app.counting.encoders.reference import Reference, load_reference
+from app.counting.encoders.vocabulary import Vocabulary
+from app.counting.formats import Segment
+from app.counting.limits import MAX_REFERENCE_BYTES, exceeds_bytes
+from app.counting.runs import LONG_RUN, kimi_pieces
+from app.exceptions import TooLargeError, UncountableError
+
+Result = TypeVar("Result")
+
+# References are large and seldom needed, so a process keeps only the last one that it fell back to.
+_fallback_reference = lru_cache(maxsize=1)(load_reference)
+
+
+class Tokens(NamedTuple):
+    text: str  # What the tokens spell: the prompt, in NFC if `composed`.
+    composed: bool
+    ids: list[int]
+    ends: Sequence[int]  # Where each token ends in the UTF-8 of `text`.
+    markers: Container[int]
+    fell_back: bool
+
+
+class Encoder:
+    def __init__(self, vocabulary: Vocabulary, fast: FastEncoder | None) -> None:
+        self._vocabulary = vocabulary
+        self._is_kimi = vocabulary.is_kimi
+        self._fast = fast
+        self._own_reference = None if fast else load_reference(vocabulary)
+
+    @property
+    def name(self) -> str:
+        if self._fast:
+            return "fastokens"
+        return "tiktoken" if self._is_kimi else "transformers"
+
+    def count(self, segments: list[Segment]) -> tuple[int, bool]:
+        """The number of tokens, and whether the fast encoder had to leave them to the reference."""
+        text, segments = self._prepare(segments)
+        if (fast := self._fast) and not is_miscounted(text):
+            count = attempt(lambda: fast.count(segments))
+            if count is not None:
+                return count, False
+        return len(self._by_reference(text, lambda reference: reference.ids(segments))), fast is not None
+
+    def tokenize(self, segments: list[Segment]) -> Tokens:
+        text, segments = self._prepare(segments)
+        if (fast := self._fast) and not is_miscounted(text):
+            ids = attempt(lambda: fast.ids(segments))
+            if ids is not None:
+                # fastokens gives no offsets, but byte-level tokens laid end to end spell the text.
+                spelled = unicodedata.normalize("NFC", text) if fast.composes else text
+                ends = array("q", accumulate(map(fast.byte_lengths.__getitem__, ids)))
+                if (ends[-1] if ends else 0) == len(spelled.encode()):
+                    return Tokens(spelled, fast.composes, ids, ends, fast.markers, fell_back=False)
+
+        def tokenize(reference: Reference) -> Tokens:
+            return Tokens(text, False, *reference.ids_and_ends(segments), reference.markers, fast is not None)
+
+        return self._by_reference(text, tokenize)
+
+    def _prepare(self, segments: list[Segment]) -> tuple[str, list[Segment]]:
+        texts = [text for text, _ in segments]
+        if self._is_kimi and max(map(len, texts), default=0) > LONG_RUN:
+            segments = [
+                (piece, has_markers)
+                for text, has_markers in segments
+                for piece in (kimi_pieces(text) if len(text) > LONG_RUN else (text,))
+            ]
+        return "".join(texts), segments
+
+    def _by_reference(self, text: str, work: Callable[[Reference], Result]) -> Result:
+        if exceeds_bytes(text, MAX_REFERENCE_BYTES):
+            raise TooLargeError(
+                f"over the limit of {MAX_REFERENCE_BYTES:,} bytes for a prompt that only the reference "
+                "encoder counts exactly"
+            )
+        reference = self._own_reference or _fallback_reference(self._vocabulary)
+        result = attempt(lambda: work(reference))
+        if result is None:
+            raise UncountableError("the model's own tokenizer fails on this text")
+        return result
+
+
+def attempt(encode: Callable[[], Result]) -> Result | None:
+    """The result, or None if the library fails."""
+    try:
+        return encode()
+    except BaseException as error:
+        # A Rust panic is no Exception, and each library has a class of its own for it.
+        if isinstance(error, Exception) or type(error).__name__ == "PanicException":
+            return None
+        raise

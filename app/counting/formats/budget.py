@@ -1,0 +1,74 @@
+"""Bounds on a template's time and output, so that one that loops or explodes ends only its own request."""
+
+import json
+import time
+from collections.abc import Iterator, Sized
+from functools import cached_property
+from itertools import repeat
+from typing import Any, TypeVar
+
+from app.counting.limits import MAX_PROMPT_CHARACTERS
+
+Value = TypeVar("Value")
+
+_FREE_SECONDS = 1.0
+_SECONDS_PER_CHARACTER = 2e-6  # Of input. The slowest built-in template takes under half of that.
+_MOST_SECONDS = 30.0
+_FREE_CHARACTERS = 4_000_000
+_MOST_GROWTH = 40  # MiniMax writes 45 characters for each "0, " of an array argument.
+_STEPS_BETWEEN_CHECKS = 64
+
+
+class OverBudgetError(Exception):
+    pass
+
+
+class Budget:
+    """What one rendering may use. It grows with the input, which is measured only if it must be."""
+
+    def __init__(self, variables: dict[str, Any]) -> None:
+        self._variables = variables
+        self._started = time.thread_time()  # Not the wall clock: a busy machine must not fail a request.
+
+    def steps(self) -> Iterator[Iterator[None]]:
+        """Batches of permits, one to be taken for each turn of a loop and each macro call."""
+        while True:
+            yield repeat(None, _STEPS_BETWEEN_CHECKS)
+            overtime = time.thread_time() - self._started - _FREE_SECONDS
+            if overtime > 0 and overtime > min(self._input_size * _SECONDS_PER_CHARACTER, _MOST_SECONDS):
+                raise OverBudgetError("it runs for too long")
+
+    def check_output(self, characters: int) -> None:
+        check_size(characters)
+        if characters > _FREE_CHARACTERS and characters > self._input_size * _MOST_GROWTH:
+            raise OverBudgetError("it writes too much")
+
+    @cached_property
+    def _input_size(self) -> int:
+        return len(json.dumps(self._variables, ensure_ascii=False))
+
+
+def check_size(size: int, most: int = MAX_PROMPT_CHARACTERS) -> None:
+    if size > most:
+        raise OverBudgetError("it writes too much")
+
+
+def bounded(value: Value) -> Value:
+    if isinstance(value, str | list | tuple):
+        check_size(len(value))
+    return value
+
+
+def bounded_product(left: Any, right: Any) -> Any:
+    for sequence, times in (left, right), (right, left):
+        if isinstance(sequence, Sized) and isinstance(times, int):
+            check_size(len(sequence) * times, _FREE_CHARACTERS)
+    if isinstance(left, int) and isinstance(right, int):
+        check_size(left.bit_length() + right.bit_length(), 100_000)
+    return left * right
+
+
+def bounded_power(base: Any, exponent: Any) -> Any:
+    if isinstance(base, int) and isinstance(exponent, int):
+        check_size(base.bit_length() * exponent, 100_000)
+    return base**exponent
