@@ -1,0 +1,95 @@
+"""Finds the stretches of a prompt that each message and tool is responsible for.
+
+The conversation is rendered again with marks in it. Those only say where to cut: every token that is
+attributed comes from the real prompt.
+"""
+
+import os.path
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from app.counting.conversation import Conversation, Message
+from app.counting.marks import Mark, Marker
+from app.counting.model import Model
+from app.exceptions import UncountableError
+
+_ANCHOR = 24
+_SLACK = 256
+
+
+class Span(NamedTuple):
+    owner: str
+    start: int
+    end: int
+
+
+def find_spans(model: Model, conversation: Conversation, prompt: str) -> Iterator[Span]:
+    """Spans in the order of the prompt. They do not overlap, and what they leave is the template's."""
+    stretches, marks = _render_marked(model, conversation)
+    positions = list(_align(stretches, prompt))
+    tool_tails = _tool_tails(model, conversation)
+    calling = {message.path for message in conversation.messages if message.calls}
+    for index in range(len(stretches)):
+        start, end = positions[index - 1] if index else 0, positions[index]
+        before = marks[index - 1] if index else None
+        after = marks[index] if index < len(marks) else None
+        if before:
+            # Arguments and schemas bear no marks, and follow the name of their call or tool.
+            if (after and after.owner == before.owner) or before.owner in calling:
+                length = end - start
+            else:
+                tail = tool_tails.get(before.owner, before.space_after)
+                length = len(os.path.commonprefix([tail, prompt[start:end]]))  # noqa: RUF071
+            yield Span(before.owner, start, start + length)
+            start += length
+        if after and after.space_before and prompt.endswith(after.space_before, start, end):
+            yield Span(after.owner, end - len(after.space_before), end)
+
+
+def _render_marked(model: Model, conversation: Conversation) -> tuple[list[str], list[Mark]]:
+    references = bool(model.format and model.format.expands_references)
+    # Kimi K2.6 shows a call's id and not its name, while some templates refuse an id of another length.
+    for ids in True, False:
+        marker = Marker()
+        try:
+            prompt = model.render(marker.conversation(conversation, references=references, ids=ids))
+        except UncountableError:
+            continue
+        return marker.split(prompt.text)
+    raise UncountableError("the model's chat template refuses the marks that a breakdown needs")
+
+
+def _align(stretches: list[str], prompt: str) -> Iterator[int]:
+    """Where each stretch ends in the real prompt: the same text, unless marks swayed the template."""
+    position = 0
+    for stretch in stretches[:-1]:
+        if prompt.startswith(stretch, position):
+            position += len(stretch)
+        else:
+            anchor = stretch[-_ANCHOR:]
+            expected = position + max(len(stretch) - len(anchor) - _SLACK, 0)
+            reach = position + 2 * len(stretch) + _SLACK
+            found = prompt.find(anchor, expected, reach)
+            found = found if found >= 0 else prompt.rfind(anchor, position, reach)
+            position = found + len(anchor) if found >= 0 else position
+        yield position
+    yield len(prompt)
+
+
+def _tool_tails(model: Model, conversation: Conversation) -> dict[str, str]:
+    """For each tool, the text from its last mark to the next tool's first, when another tool follows it."""
+    tools = [tool for tool in conversation.all_tools if tool.definition]
+    if not tools:
+        return {}
+    marker = Marker()
+    marked = tuple(marker.tool(tool) for tool in (*tools, tools[-1]._replace(path="")))
+    for tool in marked:
+        assert tool.definition is not None
+        if model.format and model.format.expands_references:
+            tool.definition["function"].pop("defer_loading", None)
+    greeting = (Message("", "system", ("Be brief.",)), Message("", "user", ("Hello.",)))
+    try:
+        stretches, marks = marker.split(model.render(Conversation(greeting, marked)).text)
+    except UncountableError:
+        return {}
+    return {mark.owner: stretch for mark, stretch in zip(marks, stretches[1:], strict=True)}
