@@ -1,0 +1,109 @@
+"""Builds a Conversation from validated parts, by the rules that every dialect shares."""
+
+from collections import deque
+from typing import Any, cast
+
+from app.counting import limits
+from app.counting.conversation import Call, Conversation, Image, Json, Message, Note, Role, Tool
+from app.counting.limits import Tally
+from app.schemas.strict_json import parse_arguments
+
+ROLES = ("system", "developer", "user", "assistant", "tool")
+
+_CUSTOM_TOOL_PARAMETERS = {
+    "type": "object",
+    "properties": {"input": {"type": "string"}},
+    "required": ["input"],
+}
+
+
+class Content:
+    """What one message holds, gathered part by part."""
+
+    __slots__ = ("calls", "images", "reasoning", "references", "texts")
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.images: list[Image] = []
+        self.calls: list[Call] = []
+        self.reasoning: list[str] = []
+        self.references = 0  # How many of the texts are names of tools.
+
+    def add_text(self, text: str | None) -> None:
+        if text:
+            self.texts.append(text)
+
+
+class Builder:
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self.notes: set[Note] = set()
+        self._messages: list[Message] = []
+        self._calls = 0
+        self._given_ids: deque[str] = deque()  # Of the latest calls that came without one.
+
+    def conversation(self, tools: list[Tool]) -> Conversation:
+        return Conversation(tuple(self._messages), tuple(tools), frozenset(self.notes))
+
+    def add_message(self, path: str, role: str, content: Content, **details: Any) -> None:
+        if role != "assistant" and (content.calls or any(content.reasoning)):
+            self.notes.add(Note.OMITTED_BLOCK)  # No format has a place for them.
+            content.calls = []
+            content.reasoning = []
+        if content.images:
+            self.tally.add(limits.IMAGES, len(content.images))
+        if role == "tool" and details.get("call_id") is None and self._given_ids:
+            details.update(call_id=self._given_ids.popleft(), name=None)
+        elif role == "user":
+            self._given_ids.clear()
+        self._messages.append(
+            Message(
+                path,
+                "system" if role == "developer" else cast(Role, role),
+                tuple(content.texts),
+                tuple(content.images),
+                "".join(content.reasoning) if content.reasoning and role == "assistant" else None,
+                tuple(content.calls),
+                only_references=role == "tool" and 0 < content.references == len(content.texts),
+                **details,
+            )
+        )
+
+    def call(self, call_id: str | None, name: str, arguments: Json | str | None) -> Call:
+        if call_id is None:
+            call_id = f"functions.{name}:{self._calls}"
+            self._given_ids.append(call_id)
+        self._calls += 1
+        if isinstance(arguments, str) and arguments:
+            call = Call(call_id, name, *parse_arguments(arguments))
+        else:
+            call = Call(call_id, name, cast(Json, arguments or {}))
+        self.tally.add(limits.PARTS, 1 + len(call.arguments or ()))
+        return call
+
+    def custom_call(self, call_id: str | None, custom: Json) -> Call:
+        self.notes.add(Note.ESTIMATED_TOOL)
+        return self.call(call_id, custom["name"], {"input": custom.get("input") or ""})
+
+    def tool(self, path: str, name: str | None, definition: Json | None) -> Tool:
+        self.tally.add(limits.TOOLS, 1)
+        if definition is None:
+            self.notes.add(Note.OMITTED_TOOL)
+        return Tool(path, name or "", definition)
+
+    def function_tool(self, path: str, tool: Json, parameters: Json | None) -> Tool:
+        function = {"name": tool["name"], "description": tool.get("description"), "parameters": parameters}
+        function |= {flag: True for flag in ("strict", "defer_loading") if tool.get(flag)}
+        return self.tool(path, tool["name"], {"type": "function", "function": without_nulls(function)})
+
+    def custom_tool(self, path: str, custom: Json) -> Tool:
+        self.notes.add(Note.ESTIMATED_TOOL)
+        return self.function_tool(path, custom, _CUSTOM_TOOL_PARAMETERS)
+
+    def server_tool(self, path: str, tool: Json) -> Tool:
+        name = tool.get("name")
+        return self.tool(path, name if isinstance(name, str) else tool["type"], None)
+
+
+def without_nulls(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value is not None}
