@@ -1,0 +1,14 @@
+"""Metrics for Prometheus."""
+
+from flask import Blueprint, Response
+
+from app.service import service_of
+
+blueprint = Blueprint("metrics", __name__)
+
+
+@blueprint.get("/metrics")
+def metrics() -> Response:
+    return Response(
+        service_of().metrics.exposition(), content_type="text/plain; version=0.0.4; charset=utf-8"
+    )

@@ -1,0 +1,13 @@
+"""Counts a text, or Chat Completions messages."""
+
+from flask import Blueprint, Response
+
+from app.blueprints.answering import count
+from app.schemas.chat import CHAT
+
+blueprint = Blueprint("tokenize", __name__)
+
+
+@blueprint.post(CHAT.path)
+def tokenize() -> Response:
+    return count(CHAT)

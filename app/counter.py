@@ -1,0 +1,96 @@
+"""From a request's bytes to its answer, in the contract's order. The server and the command line share it."""
+
+from typing import Any, NamedTuple
+
+from app.counting import limits
+from app.counting.conversation import Conversation, Json
+from app.counting.explain import explain
+from app.counting.limits import Tally
+from app.counting.model import Count, Model
+from app.counting.pieces import first_pieces
+from app.exceptions import RequestError, TooLargeError, UncountableError
+from app.models.cache import ModelCache
+from app.schemas.base import BatchSchema, Dialect, ExplainSchema
+from app.schemas.builder import Builder
+from app.schemas.chat import CHAT
+from app.schemas.strict_json import parse_body
+
+_BATCH, _EXPLAIN = BatchSchema(), ExplainSchema()
+_LONGEST_ECHO = 1000
+
+
+class Job(NamedTuple):
+    model: Model
+    subject: str | Conversation
+
+
+class Answer(NamedTuple):
+    reply: Json
+    counts: list[Count]  # What the reply was made of, for headers and metrics.
+
+
+class Counter:
+    def __init__(self, models: ModelCache, *, request_options: bool) -> None:
+        self.models = models
+        self._request_options = request_options
+
+    def count(self, dialect: Dialect, body: bytes) -> Answer:
+        model, subject = self.prepare(dialect, parse_body(body), Tally(len(body)))
+        count = model.count(subject)
+        return Answer(dialect.reply(model.id, count.tokens), [count])
+
+    def explain(self, dialect: Dialect, body: bytes) -> Answer:
+        request = parse_body(body)
+        wanted = _EXPLAIN.check(request)
+        model, subject = self.prepare(dialect, request, Tally(len(body)))
+        explanation = explain(model, subject)
+        reply = explanation.count.as_json()
+        reply |= {"context_window": model.context_window, "parts": explanation.parts}
+        if wanted.get("prompt"):
+            reply["prompt"] = explanation.prompt
+        if wanted.get("pieces"):
+            reply["pieces"], reply["pieces_truncated"] = first_pieces(explanation.tokens)
+        return Answer(reply, [explanation.count])
+
+    def count_batch(self, body: bytes) -> Answer:
+        requests = _BATCH.check(parse_body(body))["requests"]
+        tally = Tally(len(body))
+        results: dict[int, Json] = {}
+        jobs: dict[int, Job] = {}
+        # Nothing is counted until the whole batch is known to be within its limits.
+        for index, request in enumerate(requests):
+            try:
+                jobs[index] = self.prepare(CHAT, request, tally)
+            except RequestError as error:
+                if error.fails_whole_batch:
+                    raise
+                results[index] = {"error": error.as_json()}
+        counts = []
+        # Model by model, since each change of model could mean loading another reference encoder.
+        for index, (model, subject) in sorted(jobs.items(), key=lambda item: item[1].model.id):
+            try:
+                counts.append(model.count(subject))
+                results[index] = counts[-1].as_json()
+            except RequestError as error:
+                results[index] = {"error": error.as_json()}
+        return Answer({"results": [results[index] for index in range(len(requests))]}, counts)
+
+    def prepare(self, dialect: Dialect, request: Any, tally: Tally) -> Job:
+        known = dialect.request.check(request)
+        subject = dialect.request.subject(known, Builder(tally))
+        if self._request_options and isinstance(subject, Conversation):
+            subject = subject._replace(options=dialect.options.options(dialect.options.check(request)))
+        name = known.get("model") or ""
+        entry = self.models.catalogue.find(name)
+        if entry is None:
+            raise UncountableError(
+                f"{dialect.operation} is available for the hosted open models; "
+                f"unknown model: {name[:_LONGEST_ECHO]}"
+            )
+        model = self.models.get(entry)
+        if subject is None:
+            raise RequestError("send `text` or `messages`")
+        if isinstance(subject, str) and limits.exceeds_bytes(subject, limits.MAX_TEXT_BYTES):
+            raise TooLargeError("text too long")
+        tally.add_long_runs(subject)
+        return Job(model, subject)

@@ -1,0 +1,125 @@
+"""What happens around every request: the key, the content type and the size before, the record after."""
+
+import logging
+import re
+import secrets
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Any, TypeVar
+
+from flask import Flask, Request, Response, current_app, g, request
+
+from app.counting.limits import MAX_BODY_BYTES
+from app.counting.model import Count
+from app.exceptions import AuthenticationError, MediaTypeError, RequestError, TooLargeError
+from app.service import service_of
+
+logger = logging.getLogger(__name__)
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+_PROXY_REQUEST_ID = re.compile(r"[\w-]{8,64}", flags=re.ASCII)
+_DRAIN_SECONDS = 30
+_public_views: set[Callable[..., Any]] = set()
+
+
+@dataclass(slots=True)
+class Exchange:
+    """What is known of the request in hand. It lives in `g.exchange`."""
+
+    id: str
+    started: float
+    body: bytes | None = None  # None until it has been read.
+    counts: Sequence[Count] = ()
+
+
+def install(app: Flask) -> None:
+    app.before_request(_admit)
+    app.after_request(_record)
+
+
+def public(view: View) -> View:
+    """Every other view needs a key."""
+    _public_views.add(view)
+    return view
+
+
+def _admit() -> None:
+    sent: Request = request._get_current_object()  # type: ignore[attr-defined]
+    service = service_of()
+    exchange = g.exchange = Exchange(_request_id(sent, service.settings.proxy_hops), time.perf_counter())
+    if sent.endpoint is None or current_app.view_functions[sent.endpoint] in _public_views:
+        return
+    keys = list(_offered_keys(sent))
+    if not any(map(service.keys.accepts, keys)):
+        raise AuthenticationError("Invalid API key" if keys else "Missing authentication")
+    if sent.method == "POST":
+        if not sent.is_json:
+            raise MediaTypeError("Expected request with `Content-Type: application/json`")
+        exchange.body = _read_body(sent)
+
+
+def _request_id(sent: Request, proxy_hops: int) -> str:
+    given = sent.environ.get("HTTP_X_REQUEST_ID", "")
+    return given if proxy_hops and _PROXY_REQUEST_ID.fullmatch(given) else f"req_{secrets.token_hex(12)}"
+
+
+def _offered_keys(sent: Request) -> Iterator[bytes]:
+    """A proxy may add a header of its own, which the server joins to the client's with a comma."""
+    for credentials in sent.environ.get("HTTP_AUTHORIZATION", "").encode("latin-1", "replace").split(b","):
+        scheme, _, key = credentials.strip().partition(b" ")
+        if scheme.lower() == b"bearer" and key:
+            yield key.strip()
+    keys = sent.environ.get("HTTP_X_API_KEY", "").encode("latin-1", "replace").split(b",")
+    yield from filter(None, map(bytes.strip, keys))
+
+
+def _read_body(sent: Request) -> bytes:
+    # Flask's own limit would cut a chunked body short without a word.
+    length = sent.content_length
+    if length is None or length <= MAX_BODY_BYTES:
+        try:
+            body = sent.stream.read(MAX_BODY_BYTES + 1 if length is None else length)
+        except OSError:
+            raise RequestError("the request body was cut off, stalled or badly chunked") from None
+        if len(body) <= MAX_BODY_BYTES:
+            return body
+    raise TooLargeError(f"the request body is over the limit of {MAX_BODY_BYTES >> 20} MiB")
+
+
+def _record(reply: Response) -> Response:
+    sent: Request = request._get_current_object()  # type: ignore[attr-defined]
+    exchange: Exchange = g.exchange
+    reply.headers.add("request-id", exchange.id)
+    reply.headers.add("x-request-id", exchange.id)
+    if exchange.body is None and (sent.content_length or "HTTP_TRANSFER_ENCODING" in sent.environ):
+        reply.call_on_close(partial(_drain, sent.stream))
+
+    # The route is its pattern, and the model is the catalogue's id: nothing here is the sender's text.
+    route = sent.url_rule.rule if sent.url_rule else "unmatched"
+    seconds = time.perf_counter() - exchange.started
+    metrics = service_of().metrics
+    metrics.record_request(route, reply.status_code, seconds)
+    for count in exchange.counts:
+        metrics.record_count(count)
+    fields = {
+        "request_id": exchange.id,
+        "client": sent.remote_addr,
+        "route": route,
+        "status": reply.status_code,
+        "ms": round(seconds * 1000, 2),
+        "model": exchange.counts[0].model_id if len(exchange.counts) == 1 else None,
+    }
+    logger.info("request", extra={"fields": fields})
+    return reply
+
+
+def _drain(body: IO[bytes]) -> None:
+    """Closing a socket with unread data resets it, and the sender then never sees the reply."""
+    deadline = time.monotonic() + _DRAIN_SECONDS
+    with suppress(Exception):
+        while body.read(1 << 16) and time.monotonic() < deadline:
+            pass

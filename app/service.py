@@ -1,0 +1,30 @@
+"""What one application holds, and how a request reaches it."""
+
+from dataclasses import dataclass
+from typing import cast
+
+from flask import Flask, current_app
+
+from app.counter import Counter
+from app.keys import KeyRing
+from app.metrics import Metrics
+from app.models.cache import ModelCache
+from app.settings import Settings
+
+_EXTENSION = "tokencount"
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    keys: KeyRing
+    models: ModelCache
+    counter: Counter
+    metrics: Metrics
+
+    def attach(self, app: Flask) -> None:
+        app.extensions[_EXTENSION] = self
+
+
+def service_of(app: Flask = current_app) -> Service:
+    return cast(Service, app.extensions[_EXTENSION])
