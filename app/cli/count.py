@@ -1,0 +1,180 @@
+"""`tokencount count`."""
+
+import json
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO
+
+import click
+from tqdm import tqdm
+
+from app.cli import inputs
+from app.cli.tables import complain, echo_table
+from app.cli.totals import Totals
+from app.counter import Counter, Job
+from app.counting.conversation import Json
+from app.counting.explain import explain
+from app.counting.limits import Tally
+from app.exceptions import ConfigError, ModelUnavailableError, RequestError
+from app.models.cache import ModelCache
+from app.models.catalogue import load_catalogue
+from app.schemas.base import Dialect
+from app.schemas.dialects import DIALECTS
+from app.schemas.strict_json import parse_body
+from app.settings import Settings
+
+LARGEST_PARTS = 10
+_SPREAD = ("requests", "median", "p95", "max")
+
+
+@click.command()
+@click.argument("paths", nargs=-1)
+@click.option("--model", metavar="ID", help="The model. With --request it overrides each body's own.")
+@click.option("--all-models", is_flag=True, help="Compare every model that is on disk.")
+@click.option(
+    "--request",
+    "dialect",
+    type=click.Choice(list(DIALECTS)),
+    help="Read a request body in this dialect, or JSON Lines of them, instead of a text.",
+)
+@click.option("--explain", "with_parts", is_flag=True, help="Show the largest parts of the largest request.")
+@click.option(
+    "--max", "most", type=click.IntRange(0), metavar="N", help="Exit 1 if an input is over N tokens."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+@click.pass_obj
+def count(
+    settings: Settings,
+    paths: tuple[str, ...],
+    model: str | None,
+    all_models: bool,
+    dialect: str | None,
+    with_parts: bool,
+    most: int | None,
+    as_json: bool,
+) -> None:
+    """Count files, folders or standard input, with no server. Any failure exits 2."""
+    if not (model or all_models or dialect):
+        raise click.UsageError("give --model ID or --all-models")
+    cache = ModelCache(load_catalogue(settings))
+    counter = Counter(cache, request_options=settings.request_options)
+    run = _Run(counter, _model_ids(cache, model, all_models), DIALECTS.get(dialect or ""), with_parts, most)
+    rows = [row for path in inputs.each_path(paths or [inputs.STANDARD_INPUT]) for row in run.rows(path)]
+    totals = [{"model": name, **each.as_json(with_spread=bool(dialect))} for name, each in run.totals.items()]
+    if as_json:
+        click.echo(json.dumps({"inputs": rows, "totals": totals}, indent=2))
+    else:
+        _print(rows + [{"path": "total", **total} for total in totals if len(rows) > len(totals)])
+    sys.exit(run.status)
+
+
+def _model_ids(cache: ModelCache, model: str | None, all_models: bool) -> list[str | None]:
+    """None stands for the model that each request names."""
+    if not all_models:
+        return [cache.get(cache.catalogue.require(model)).id if model else None]
+    if absent := [entry.id for entry in cache.catalogue if not cache.is_ready(entry)]:
+        complain(f"not ready, so left out: {', '.join(absent)}")
+    if ready := [entry.id for entry in cache.catalogue if entry.id not in absent]:
+        return [*ready]
+    raise ConfigError("no model is ready; `tokencount pull` fetches their files")
+
+
+@dataclass
+class _Run:
+    counter: Counter
+    model_ids: list[str | None]
+    dialect: Dialect | None
+    with_parts: bool
+    most: int | None
+    status: int = 0
+    totals: defaultdict[str, Totals] = field(default_factory=lambda: defaultdict(Totals))
+
+    def rows(self, path: str) -> Iterator[Json]:
+        totals: defaultdict[str, Totals] = defaultdict(Totals)
+        largest: dict[str, tuple[Job, str]] = {}
+        try:
+            with click.open_file(path, "rb") as file:
+                for job, place in self._jobs(file, path):
+                    if self._count(job, place, totals):
+                        largest[job.model.id] = job, place
+        except OSError as error:
+            self._fail(path, error.strerror or str(error))
+        for name, (job, place) in largest.items():
+            row = {"path": path, "model": name, **totals[name].as_json(with_spread=bool(self.dialect))}
+            yield row | self._parts(job, place) if self.with_parts else row
+
+    def _jobs(self, file: IO[bytes], path: str) -> Iterator[tuple[Job, str]]:
+        is_empty = True
+        size = None if path == inputs.STANDARD_INPUT else os.fstat(file.fileno()).st_size
+        with tqdm(total=size, unit="B", unit_scale=True, delay=0.5, leave=False, disable=None) as progress:
+            for body in inputs.requests(file) if self.dialect else inputs.whole(file):
+                is_empty = False
+                place = f"{path}:{body.line}" if self.dialect else path
+                try:
+                    yield from ((job, place) for job in self._prepare(body.data))
+                except RequestError as error:
+                    self._fail(place, error)
+                progress.update(len(body.data))
+        if is_empty:
+            self._fail(path, "holds no request")
+
+    def _prepare(self, data: bytes) -> Iterator[Job]:
+        text = inputs.decode(data)
+        if self.dialect is None:
+            Tally(len(data)).add_long_runs(text)
+            models = self.counter.models
+            yield from (
+                Job(models.get(models.catalogue.require(name or "")), text) for name in self.model_ids
+            )
+            return
+        request = parse_body(text)
+        for name in self.model_ids:
+            named = request | {"model": name} if name and isinstance(request, dict) else request
+            yield self.counter.prepare(self.dialect, named, Tally(len(data)))
+
+    def _count(self, job: Job, place: str, totals: defaultdict[str, Totals]) -> bool:
+        """Add the job's count, and say whether it is the file's largest so far."""
+        try:
+            counted = job.model.count(job.subject)
+        except RequestError as error:
+            self._fail(f"{place}: {job.model.id}", error)
+            return False
+        if self.most is not None and counted.tokens > self.most:
+            complain(f"{place}: {counted.tokens} tokens for {job.model.id}, over {self.most}")
+            self.status = max(self.status, 1)
+        is_largest = counted.tokens > totals[job.model.id].largest
+        totals[job.model.id].add(counted)
+        self.totals[job.model.id].add(counted)
+        return is_largest
+
+    def _parts(self, job: Job, place: str) -> Json:
+        try:
+            parts = explain(*job).parts
+        except RequestError as error:
+            self._fail(place, error)
+            return {}
+        return {"explained": place, "parts": sorted(parts, key=lambda part: -part["tokens"])[:LARGEST_PARTS]}
+
+    def _fail(self, place: str, problem: str | RequestError) -> None:
+        complain(f"{place}: {problem.reason if isinstance(problem, ModelUnavailableError) else problem}")
+        self.status = 2
+
+
+def _print(rows: list[Json]) -> None:
+    spread = _SPREAD if any(row.get("requests", 1) > 1 for row in rows) else ()
+    several_models = len({row["model"] for row in rows}) > 1
+    table: list[list[str | int]] = [["tokens", *spread, "", "", ""]] if spread else []
+    for row in rows:
+        model = row["model"] if several_models else ""
+        table.append(
+            [row["tokens"], *(row[key] for key in spread), model, row["path"], " ".join(row["notes"])]
+        )
+    echo_table(table)
+    for row in rows:
+        if "parts" in row:
+            click.echo()
+            echo_table([[f"The largest parts of {row['explained']} for {row['model']}:"]])
+            echo_table([[p["tokens"], p["path"], p.get("name") or p.get("role", "")] for p in row["parts"]])

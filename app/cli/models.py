@@ -1,0 +1,52 @@
+"""`tokencount pull` and `tokencount models`."""
+
+import sys
+from collections.abc import Iterable
+
+import click
+
+from app.cli.tables import complain, echo_table
+from app.models.cache import ModelCache
+from app.models.catalogue import Catalogue, Entry, load_catalogue
+from app.settings import Settings
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.pass_obj
+def pull(settings: Settings, ids: tuple[str, ...]) -> None:
+    """Download the tokenizer and template files of these models, or of all."""
+    catalogue = load_catalogue(settings)
+    if not pull_each([catalogue.require(name) for name in ids] or catalogue):
+        sys.exit(1)
+
+
+def pull_each(entries: Iterable[Entry]) -> bool:
+    """Go on after a refusal, but not after a connection failure. Returns whether all were pulled."""
+    # Only this command needs the hub's library, which is slow to import.
+    from app.models.hub import HubUnreachableError, PullError
+    from app.models.pull import pull as pull_one
+
+    succeeded = True
+    for entry in entries:
+        try:
+            click.echo(f"{entry.id} {pull_one(entry)}")
+        except PullError as error:
+            complain(f"{entry.id} was not pulled: {error}")
+            succeeded = False
+            if isinstance(error, HubUnreachableError):
+                break
+    return succeeded
+
+
+@click.command()
+@click.pass_obj
+def models(settings: Settings) -> None:
+    """Show each model's state, and which encoder counts it."""
+    catalogue = load_catalogue(settings)
+    echo_table([("MODEL", "STATE", "ENCODER", "DETAIL"), *(_row(catalogue, entry) for entry in catalogue)])
+
+
+def _row(catalogue: Catalogue, entry: Entry) -> tuple[str, str, str, str]:
+    slot = ModelCache(catalogue).slot(entry)  # A cache each, so that one model is in memory at a time.
+    return entry.id, slot.state, slot.loaded.model.encoder.name if slot.loaded else "-", slot.detail

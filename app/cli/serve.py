@@ -1,0 +1,73 @@
+"""`tokencount serve`, and `tokencount quickstart`, which is what `make run` runs."""
+
+import json
+import shlex
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+from flask import Flask
+
+from app.cli.models import pull_each
+from app.exceptions import ConfigError
+from app.keys import new_key
+from app.models.catalogue import load_catalogue
+from app.models.files import is_on_disk
+from app.server import Server
+from app.service import service_of
+from app.settings import Settings
+
+_HOW_TO_SUPPLY = (
+    "no model could be loaded. Run `tokencount pull` on a machine that reaches the hub, copy its models "
+    "folder here and set TOKENCOUNT_MODELS_DIR to it. It holds <owner>/<repository>/tokenizer.json and the "
+    "chat template; docs/models.md has the details."
+)
+
+
+@click.command()
+@click.pass_obj
+def serve(settings: Settings) -> None:
+    """Start the server."""
+    Server(settings).run()
+
+
+@click.command()
+@click.option(
+    "--fallback",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A catalogue file whose models are pulled and served if no other model is on disk.",
+)
+@click.pass_obj
+def quickstart(settings: Settings, fallback: Path | None) -> None:
+    """Pull what is missing, make a key if none is set, serve, and print a request to try."""
+    entries = list(load_catalogue(settings))
+    pull_each(entry for entry in entries if not is_on_disk(entry))
+    if fallback and not any(map(is_on_disk, entries)):
+        click.echo(f"No model is on disk, so trying those of {fallback}.")
+        settings = replace(settings, catalogue=fallback, models=None)
+        entries = [entry for entry in load_catalogue(settings) if entry.source == fallback]
+        pull_each(entry for entry in entries if not is_on_disk(entry))
+    if not any(map(is_on_disk, entries)):
+        raise ConfigError(_HOW_TO_SUPPLY)
+
+    # An operator's own key is never printed.
+    shown_key = "${TOKENCOUNT_API_KEYS%%,*}" if settings.api_keys else "$YOUR_KEY"
+    if not settings.api_keys and not settings.api_keys_file:
+        shown_key = new_key()
+        settings = replace(settings, api_keys=(shown_key,))
+    Server(settings, partial(_announce, shown_key)).run()
+
+
+def _announce(key: str, app: Flask) -> None:
+    service = service_of(app)
+    ready = [entry.id for entry in service.models.catalogue if service.models.is_ready(entry)]
+    if not ready:
+        raise ConfigError(_HOW_TO_SUPPLY)
+    url = f"http://{service.settings.bind}{service.settings.path_prefix}"
+    body = shlex.quote(json.dumps({"model": ready[0], "text": "Hello, world"}))
+    click.echo(f"\nServing {', '.join(ready)}. Try:\n")
+    headers = f'-H "Authorization: Bearer {key}" -H "Content-Type: application/json"'
+    click.echo(f"curl {url}/v1/tokenize {headers} -d {body}\n")
+    if service.settings.playground:
+        click.echo(f"The playground is at {url}/ and takes the same key.\n")

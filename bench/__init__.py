@@ -1,0 +1,1 @@
+"""The benchmark and the soak. Both run on loopback only."""
