@@ -1,0 +1,54 @@
+"""A thin HTTP client for loopback: little of a measured time is its own."""
+
+import json
+from collections.abc import Iterable, Mapping
+from http.client import HTTPConnection, HTTPMessage
+from typing import Any, NamedTuple, Self
+
+KEY = "loopback-key"
+HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: HTTPMessage
+    data: bytes
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.data)
+
+
+class Client:
+    def __init__(self, port: int, timeout: float = 120) -> None:
+        self.connection = HTTPConnection("127.0.0.1", port, timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def get(self, path: str, headers: Mapping[str, str] | None = None) -> Reply:
+        return self._send("GET", path, None, headers)
+
+    def post(
+        self,
+        path: str,
+        body: bytes | dict[str, Any] | Iterable[bytes],
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        """An iterable body is sent chunked."""
+        return self._send("POST", path, encode(body) if isinstance(body, dict) else body, headers)
+
+    def _send(
+        self, method: str, path: str, body: bytes | Iterable[bytes] | None, headers: Mapping[str, str] | None
+    ) -> Reply:
+        self.connection.request(method, path, body, {**HEADERS, **(headers or {})})
+        response = self.connection.getresponse()
+        return Reply(response.status, response.headers, response.read())
+
+
+def encode(body: object) -> bytes:
+    """As the SDKs write JSON."""
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()

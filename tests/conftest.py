@@ -1,0 +1,77 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from app.models import cache
+from bench import servers
+from tests.support import tiny
+from tests.support.api import Api
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=HealthCheck,
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tiny_dir(tmp_path_factory):
+    return tiny.write_all(tmp_path_factory.mktemp("models"))
+
+
+@pytest.fixture(scope="session")
+def tiny_settings(tiny_dir):
+    return {"models_dir": tiny_dir, "catalogue": tiny_dir / "tiny.toml"}
+
+
+@pytest.fixture(scope="session")
+def api(tiny_settings):
+    return Api(**tiny_settings)
+
+
+@pytest.fixture(scope="session")
+def api_with_options(tiny_settings):
+    return Api(**tiny_settings, request_options=True)
+
+
+@pytest.fixture
+def own_model(tmp_path):
+    """Serves an operator's local model, named Own, with this template and these catalogue lines."""
+
+    def serve(template=tiny.TEMPLATE, lines="", config=None, **settings):
+        tiny.write_model(tmp_path / "own", template, config)
+        (tmp_path / "own.toml").write_text(f'[models.Own]\npath = "own"\n{lines}')
+        return Api(models_dir=tmp_path, catalogue=tmp_path / "own.toml", **settings)
+
+    return serve
+
+
+@pytest.fixture
+def eager_cache(monkeypatch):
+    """Every request looks at the disk."""
+    monkeypatch.setattr(cache, "SECONDS_BETWEEN_LOOKS", 0)
+
+
+@pytest.fixture(scope="session")
+def server(tiny_dir):
+    """A real gunicorn with two workers and the tiny models."""
+    with servers.tokencount(models_dir=tiny_dir, catalog=tiny_dir / "tiny.toml", workers=2) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def real_dir():
+    if not os.environ.get("TOKENCOUNT_MODELS_DIR"):
+        pytest.skip("TOKENCOUNT_MODELS_DIR does not point at real models")
+    return Path(os.environ["TOKENCOUNT_MODELS_DIR"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def real_api(real_dir):
+    return Api(models_dir=real_dir)
