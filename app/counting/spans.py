@@ -6,6 +6,8 @@ attributed comes from the real prompt.
 
 import os.path
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 from app.counting.conversation import Conversation, Message
@@ -13,7 +15,7 @@ from app.counting.marks import Mark, Marker
 from app.counting.model import Model
 from app.exceptions import UncountableError
 
-_ANCHOR = 24
+_ANCHORS = ((24, 24), (6, 24), (24, 0), (1, 24))  # Characters before and after a seam.
 _SLACK = 256
 
 
@@ -25,10 +27,14 @@ class Span(NamedTuple):
 
 def find_spans(model: Model, conversation: Conversation, prompt: str) -> Iterator[Span]:
     """Spans in the order of the prompt. They do not overlap, and what they leave is the template's."""
-    stretches, marks = _render_marked(model, conversation)
+    calling = {message.path for message in conversation.messages if message.calls}
+    stretches, marks = _render_marked(model, conversation, ids=False)
+    if not calling <= {mark.owner for mark in marks}:
+        # Kimi K2.6 shows a call's id and not its name. Other formats sort by ids, or check their length.
+        with suppress(UncountableError):
+            stretches, marks = _render_marked(model, conversation, ids=True)
     positions = list(_align(stretches, prompt))
     tool_tails = _tool_tails(model, conversation)
-    calling = {message.path for message in conversation.messages if message.calls}
     for index in range(len(stretches)):
         start, end = positions[index - 1] if index else 0, positions[index]
         before = marks[index - 1] if index else None
@@ -46,34 +52,38 @@ def find_spans(model: Model, conversation: Conversation, prompt: str) -> Iterato
             yield Span(after.owner, end - len(after.space_before), end)
 
 
-def _render_marked(model: Model, conversation: Conversation) -> tuple[list[str], list[Mark]]:
+def _render_marked(model: Model, conversation: Conversation, *, ids: bool) -> tuple[list[str], list[Mark]]:
+    marker = Marker()
     references = bool(model.format and model.format.expands_references)
-    # Kimi K2.6 shows a call's id and not its name, while some templates refuse an id of another length.
-    for ids in True, False:
-        marker = Marker()
-        try:
-            prompt = model.render(marker.conversation(conversation, references=references, ids=ids))
-        except UncountableError:
-            continue
-        return marker.split(prompt.text)
-    raise UncountableError("the model's chat template refuses the marks that a breakdown needs")
+    return marker.split(model.render(marker.conversation(conversation, references=references, ids=ids)).text)
 
 
 def _align(stretches: list[str], prompt: str) -> Iterator[int]:
     """Where each stretch ends in the real prompt: the same text, unless marks swayed the template."""
     position = 0
-    for stretch in stretches[:-1]:
+    for stretch, following in pairwise(stretches):
         if prompt.startswith(stretch, position):
             position += len(stretch)
         else:
-            anchor = stretch[-_ANCHOR:]
-            expected = position + max(len(stretch) - len(anchor) - _SLACK, 0)
-            reach = position + 2 * len(stretch) + _SLACK
-            found = prompt.find(anchor, expected, reach)
-            found = found if found >= 0 else prompt.rfind(anchor, position, reach)
-            position = found + len(anchor) if found >= 0 else position
+            position = _find_seam(stretch, following, prompt, position)
         yield position
     yield len(prompt)
+
+
+def _find_seam(stretch: str, following: str, prompt: str, start: int) -> int:
+    """Look near by for where one stretch meets the next, asking for less and less of them."""
+    expected = start + len(stretch)
+    reach = expected + len(stretch) + _SLACK
+    for behind, ahead in _ANCHORS:
+        tail = stretch[-behind:]
+        anchor = tail + following[:ahead]
+        places = (
+            prompt.rfind(anchor, start, expected + ahead),
+            prompt.find(anchor, max(start, expected - behind), reach),
+        )
+        if seams := [place + len(tail) for place in places if place >= 0]:
+            return min(seams, key=lambda seam: abs(seam - expected))
+    return start
 
 
 def _tool_tails(model: Model, conversation: Conversation) -> dict[str, str]:

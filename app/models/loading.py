@@ -16,7 +16,7 @@ from app.counting.formats.sandbox import ChatTemplate
 from app.counting.model import Model
 from app.counting.switches import CONVENTIONAL_CHOICES, Choices
 from app.models.catalogue import Entry, check_options
-from app.models.files import TEMPLATE, MissingFilesError, ModelFiles, read_files
+from app.models.files import TEMPLATE, MissingFilesError, ModelFiles, read_files, read_json
 from app.models.manifest import Manifest
 
 # What every template is given. None of it is a switch.
@@ -80,6 +80,8 @@ def _fast_encoder(
     fast = None if agrees is False else attempt(lambda: shared_fast_encoder(vocabulary))
     if fast and vocabulary.sha256 in COVERED_VOCABULARIES:
         return fast, {}
+    if fast is None and not vocabulary.is_kimi:
+        read_json(vocabulary.path)  # Names a damaged file as such, without seconds of loading the reference.
     if agrees is None:
         agrees = fast is not None and fast_encoder_agrees(fast, vocabulary)
     return fast if agrees else None, {FAST_ENCODER: agrees}

@@ -40,7 +40,7 @@ class JinjaFormat:
             if tools and self._refuses([{"role": "user", "content": "Hello."}], tools, switches, error):
                 place = "tools"
             raise UncountableError(f"{place}: the model's chat template refuses this: {error}") from None
-        return Prompt([(text, True)], frozenset(self._losses(turns, tools)))
+        return Prompt([(text, True)], frozenset(self._losses(turns, tools, text)))
 
     def tool_variables(self, tools: list[Json] | None) -> Json:
         return {"tools": tools}
@@ -103,14 +103,15 @@ class JinjaFormat:
         others = [turn for turn in turns if turn.role != "system"]
         return [leading._replace(texts=(*kept, last + appended)), *others]
 
-    def _losses(self, turns: Sequence[Message], tools: list[Json] | None) -> Iterator[Note]:
+    def _losses(self, turns: Sequence[Message], tools: list[Json] | None, prompt: str) -> Iterator[Note]:
         traits = self.traits
         has_system = turns[0].role == "system"
         if tools and (traits.loses_tools if has_system else traits.loses_tools_without_system):
             yield Note.OMITTED_TOOL
         declared = {tool["function"]["name"] for tool in tools or ()}
         for turn in turns:
-            if turn.role in traits.lost_roles and len(turns) > 1:
+            # A template that drops earlier turns of a role may still show the only turn.
+            if turn.role in traits.lost_roles and (len(turns) > 1 or "\n".join(turn.texts) not in prompt):
                 yield Note.OMITTED_BLOCK
             if turn.only_references and traits.expands_references and not declared.issuperset(turn.texts):
                 yield Note.OMITTED_TOOL
