@@ -1,0 +1,159 @@
+"""`tokencount pull`, `models` and `quickstart`, against a hub on loopback."""
+
+import json
+import resource
+import shutil
+import ssl
+import subprocess
+import threading
+
+import pytest
+import trustme
+
+from app.counting.encoders.parity import FAST_ENCODER
+from app.models.files import MANIFEST, previous_folder
+from bench import servers
+from tests.support import command, tiny
+from tests.support.api import CHAT, Api, user
+from tests.support.mocks import COMMIT, Hub
+
+NEWER = "{{ messages[0].content }} in the newer template"
+
+
+@pytest.fixture
+def hub(tmp_path):
+    folder = tiny.write_model(tmp_path / "hub/test/tiny", config={"eos_token": "<|end|>"})
+    (folder / "model.safetensors").write_bytes(b"weights")
+    (folder / "tokenization_tiny.py").write_text("raise SystemExit")
+    return Hub(tmp_path / "hub")
+
+
+@pytest.fixture
+def variables(hub, tmp_path):
+    (tmp_path / "tiny.toml").write_text('[models.Tiny]\nrepo = "test/tiny"')
+    with hub.serving() as url:
+        yield {
+            "HF_ENDPOINT": url,
+            "HF_HOME": tmp_path / "hf",
+            "TOKENCOUNT_MODELS_DIR": tmp_path / "models",
+            "TOKENCOUNT_CATALOG": tmp_path / "tiny.toml",
+        }
+
+
+@pytest.fixture
+def earlier(hub, variables, tmp_path, eager_cache):
+    """A server's prompt for `hi`, from a folder that the hub has a newer template for."""
+    folder = tiny.write_model(tmp_path / "models/test/tiny", "{{ messages[0].content }} as before")
+    (folder / "notes.txt").write_text("mine")
+    (hub.root / "test/tiny/chat_template.jinja").write_text(NEWER)
+    api = Api(models_dir=tmp_path / "models", catalogue=tmp_path / "tiny.toml")
+    return lambda: api.prompt(CHAT, messages=[user("hi")])
+
+
+def test_pull_takes_only_what_counting_needs_records_it_and_goes_on_after_a_refusal(hub, variables, tmp_path):
+    status, output = command.run("pull", "Hy3-W8A16", "tiny", **variables)
+    assert status == 1
+    assert "Hy3-W8A16 was not pulled: tokenizer.json: the hub answered 403" in output
+    folder = tmp_path / "models/test/tiny"
+    manifest = json.loads((folder / MANIFEST).read_text())
+    assert (
+        sorted(hub.downloads)
+        == sorted(manifest["files"])
+        == ["chat_template.jinja", "tokenizer.json", "tokenizer_config.json"]
+    )
+    assert {path.name for path in folder.iterdir()} == {MANIFEST, *manifest["files"]}
+    assert (manifest["commit"], manifest["parity"]) == (COMMIT, {FAST_ENCODER: True})
+
+    assert command.run("pull", "Tiny", **variables) == (0, "Tiny is up to date\n")
+    table = [line.split()[:3] for line in command.in_process("models", **variables).stdout.splitlines()]
+    assert table[-2:] == [["Hy3-W8A16", "missing", "-"], ["Tiny", "ready", "fastokens"]]
+
+
+def test_pull_stops_at_the_first_connection_failure(variables):
+    status, output = command.run(
+        "pull", **variables | {"HF_ENDPOINT": f"http://127.0.0.1:{servers.free_port()}"}
+    )
+    assert (status, output.count("was not pulled"), output.count("cannot reach the hub")) == (1, 1, 1)
+
+
+def test_a_running_server_follows_a_pull_and_the_operators_own_files_stay(earlier, variables, tmp_path):
+    assert earlier() == "hi as before"
+    assert command.run("pull", "Tiny", **variables)[0] == 0
+    assert earlier() == "hi in the newer template"
+    assert (tmp_path / "models/test/tiny/notes.txt").read_text() == "mine"
+
+
+def test_a_killed_pull_leaves_the_earlier_files_serving(earlier, hub, variables):
+    halfway, killed = threading.Event(), threading.Event()
+    whole, hub.send = hub.send, lambda file, data: (file.write(data[:100]), halfway.set(), killed.wait(30))
+    with command.start("pull", "Tiny", **variables) as pulling:
+        assert halfway.wait(60)
+        pulling.kill()
+    killed.set()
+    assert earlier() == "hi as before"
+    hub.send = whole
+    assert command.run("pull", "Tiny", **variables)[0] == 0
+    assert earlier() == "hi in the newer template"
+
+
+def test_a_pull_killed_between_its_two_renames_leaves_them_serving_too(earlier, variables, tmp_path):
+    folder = tmp_path / "models/test/tiny"
+    folder.rename(previous_folder(folder))
+    assert earlier() == "hi as before"
+    assert command.run("pull", "Tiny", **variables)[0] == 0
+    assert (earlier(), (folder / "notes.txt").exists()) == ("hi in the newer template", True)
+
+
+def test_a_pull_that_cannot_write_leaves_the_earlier_files_serving(earlier, variables):
+    def with_little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    status, output = command.run("pull", "Tiny", before=with_little_room, **variables)
+    assert (status, "File too large" in output, earlier()) == (1, True, "hi as before")
+
+
+@pytest.mark.parametrize("fault", ["hash", "load"])
+def test_files_that_arrive_damaged_are_not_installed(earlier, hub, variables, fault):
+    if fault == "hash":
+        hub.send = lambda file, data: file.write(data.replace(b"newer", b"wrong"))
+    else:
+        (hub.root / "test/tiny/chat_template.jinja").write_text("{% if")
+    status, output = command.run("pull", "Tiny", **variables)
+    assert (status, fault in output, earlier()) == (1, True, "hi as before")
+
+
+@pytest.mark.skipif(not shutil.which("tinyproxy"), reason="tinyproxy is not installed")
+def test_pull_through_a_proxy_to_a_mirror_with_a_private_ca(hub, variables, tmp_path):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    port, config = servers.free_port(), tmp_path / "tinyproxy.conf"
+    config.write_text(f"Listen 127.0.0.1\nPort {port}\nLogLevel Connect\nBasicAuth ana secret\n")
+    with hub.serving(tls) as url, servers.running(["tinyproxy", "-d", "-c", config], port, None) as proxy:
+        through = dict.fromkeys(("HTTPS_PROXY", "https_proxy"), f"http://ana:secret@127.0.0.1:{port}")
+        variables |= through | {"HF_ENDPOINT": url, "NO_PROXY": "", "no_proxy": ""}
+        status, output = command.run("pull", "Tiny", **variables)
+        assert (status, "CERTIFICATE_VERIFY_FAILED" in output, "secret" in output) == (1, True, False)
+        assert command.run("pull", "Tiny", **variables, SSL_CERT_FILE=tmp_path / "ca.pem")[0] == 0
+        assert proxy.log().count(f"CONNECT {url.removeprefix('https://')}") > 1
+
+
+def test_quickstart_falls_back_and_prints_a_request_that_works(hub, variables):
+    port, fallback = servers.free_port(), variables.pop("TOKENCOUNT_CATALOG")
+    variables |= command.DIRECT | {"TOKENCOUNT_BIND": f"127.0.0.1:{port}"}
+    with servers.running(
+        [servers.BIN / "tokencount", "quickstart", "--fallback", fallback], port, "/readyz", variables
+    ) as server:
+        (curl,) = [line for line in server.log().splitlines() if line.startswith("curl ")]
+        reply = subprocess.run(
+            curl, shell=True, capture_output=True, check=True, env=servers.environment(command.DIRECT)
+        )
+        assert f"The playground is at {server.url}/" in server.log()
+    expected = tiny.reference_count("Hello, world", hub.root / "test/tiny")
+    assert json.loads(reply.stdout) == {"model": "Tiny", "tokens": expected}
+
+
+def test_quickstart_with_nothing_to_serve_says_how_to_supply_a_folder(hub, variables):
+    shutil.rmtree(hub.root)
+    status, output = command.run("quickstart", "--fallback", variables.pop("TOKENCOUNT_CATALOG"), **variables)
+    assert (status, "set TOKENCOUNT_MODELS_DIR" in output) == (2, True)

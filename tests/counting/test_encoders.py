@@ -1,0 +1,111 @@
+import itertools
+import threading
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers.processors import TemplateProcessing
+
+from app.counting import runs
+from app.counting.encoders import lanes
+from app.counting.encoders.fast import FastEncoder
+from app.counting.encoders.reference import load_reference
+from app.models.files import read_files
+from tests.support import tiny
+from tests.support.api import CHAT, user
+from tests.support.conversations import awkward_texts, talks
+from tests.support.oracles import chat_template_oracle
+
+
+@pytest.mark.parametrize("name", ["Tiny", "Tiny-NFC", "Tiny-K3"])
+def test_the_fast_encoder_equals_the_reference(api, name):
+    entry, encoder = api.service.models.catalogue.require(name), api.model(name).encoder
+    reference = load_reference(read_files(entry, entry.folder).vocabulary)
+    assert encoder.name == "fastokens"
+
+    @given(
+        st.lists(st.tuples(awkward_texts, st.booleans() if name == "Tiny-K3" else st.just(True)), max_size=3)
+    )
+    def check(segments):
+        assert encoder.tokenize(segments).ids == reference.ids(segments)
+        assert encoder.count(segments)[0] == len(reference.ids(segments))
+
+    check()
+
+
+def test_rendering_equals_apply_chat_template(api):
+    oracle = chat_template_oracle(api.service.models.catalogue.require("Tiny"))
+
+    @given(talks())
+    def check(talk):
+        assert api.prompt(CHAT, **talk.chat()) == oracle(talk.chat(), {})
+
+    check()
+
+
+@pytest.mark.parametrize("said", ["it'ſ", "a\u180e b"])
+def test_what_fastokens_miscounts_goes_to_the_reference(api, tiny_dir, said):
+    assert api.model("Tiny").encoder.count([(said, True)]) == (
+        tiny.reference_count(said, tiny_dir / "test/tiny"),
+        True,
+    )
+
+
+def test_a_failure_of_the_fast_encoder_goes_to_the_reference(api, tiny_dir, monkeypatch):
+    monkeypatch.setattr(FastEncoder, "count", lambda *_: int("fails"))
+    assert api.count(CHAT, text="tea") == tiny.reference_count("tea", tiny_dir / "test/tiny")
+
+
+def test_a_typed_marker_is_a_token_except_in_kimi_k3s_messages(api):
+    def gain(model):
+        return api.count(CHAT, model, messages=[user("!<|end|>!")]) - api.count(
+            CHAT, model, messages=[user("!!")]
+        )
+
+    assert (gain("Tiny-K2"), gain("Tiny-K3")) == (1, len("<|end|>"))
+    assert api.count(CHAT, "Tiny-K3", text="<|end|><|reserved_token_300|>") == 2
+
+
+def test_truncation_padding_and_automatic_tokens_saved_in_the_file_are_ignored(
+    own_model, tmp_path, eager_cache
+):
+    api = own_model()
+    expected = {said: tiny.reference_count(said, tmp_path / "own") for said in ("tea " * 50, "'ſ" * 50, "a")}
+    tokenizer = tiny.tokenizer()
+    tokenizer.enable_truncation(8)
+    tokenizer.enable_padding(length=8)
+    start = ("<|start|>", tokenizer.token_to_id("<|start|>"))
+    tokenizer.post_processor = TemplateProcessing("<|start|> $A", special_tokens=[start])
+    tokenizer.save(str(tmp_path / "own/tokenizer.json"))
+    assert {said: api.count(CHAT, "Own", text=said) for said in expected} == expected
+
+
+def test_models_with_one_vocabulary_share_its_encoder(api):
+    assert api.model("Tiny").encoder._fast is api.model("Tiny-Text").encoder._fast
+    assert api.model("Tiny").encoder._fast is not api.model("Tiny-NFC").encoder._fast
+
+
+def test_no_thread_serves_more_than_four_tokenizers(monkeypatch):
+    monkeypatch.setattr(lanes, "_lanes", lanes._Lanes())
+    tokenizers = [threading.Event() for _ in range(9)]  # Any object that can be weakly held.
+    first, second = ([lanes.in_lane(each, threading.get_ident) for each in tokenizers] for _ in range(2))
+    assert first == second
+    assert sorted(map(first.count, set(first))) == [1, 4, 4]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("a茶 \n"), st.sampled_from([1, 12_499, 12_500, 25_000, 25_001, 60_000])),
+        max_size=6,
+    )
+)
+def test_probing_finds_the_long_runs_that_reading_everything_does(stretches):
+    said = "".join(character * times for character, times in stretches)
+    lengths = [len(list(run)) for _, run in itertools.groupby(said, str.isspace)]
+    bounds = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+    assert list(runs.long_runs(said)) == [(start, end) for start, end in bounds if end - start > 25_000]
+
+
+def test_kimis_cuts():
+    assert [len(piece) for piece in runs.kimi_pieces("x " + "a" * 50_001 + " y")] == [25_002, 25_000, 3]
+    assert [len(piece) for piece in runs.kimi_pieces("a " * 200_001)] == [400_000, 2]

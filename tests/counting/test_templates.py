@@ -1,0 +1,145 @@
+"""An operator's own template: its traits are found by probing, and what it would lose counts or is noted."""
+
+import pytest
+from transformers.utils.chat_template_utils import render_jinja_template
+
+from app.counting.formats.sandbox import ChatTemplate
+from tests.support.api import CHAT, assistant, call, result, system, text, tool, tool_loop, user
+
+TWO_PARTS = [user([text("a"), text("b")])]
+LATER_SYSTEM = [system("One."), user("hi"), system("Two.")]
+
+
+def each_message(body):
+    return "{% for m in messages %}" + body + "|{% endfor %}"
+
+
+@pytest.mark.parametrize(
+    ("template", "messages", "prompt"),
+    [
+        (each_message("{{ m.content }}"), TWO_PARTS, "a\nb|"),
+        (each_message("{{ '' + m.content }}"), TWO_PARTS, "a\nb|"),
+        (each_message("{{ m.content if m.content is string }}"), TWO_PARTS, "a\nb|"),
+        (each_message("{% for p in m.content %}[{{ p.text }}]{% endfor %}"), TWO_PARTS, "[a][b]|"),
+        (each_message("{% for p in m.content %}[{{ p.text }}]{% endfor %}"), [user("a")], "[a]|"),
+        (each_message("{{ m.content if loop.first or m.role != 'system' }}"), LATER_SYSTEM, "One.Two.|hi|"),
+        (each_message("{{ m.content if loop.first or m.role != 'system' }}"), LATER_SYSTEM[1:], "Two.|hi|"),
+        (
+            each_message(
+                "{{ raise_exception('no') if m.role == 'system' and not loop.first else m.content }}"
+            ),
+            LATER_SYSTEM,
+            "One.Two.|hi|",
+        ),
+        (
+            each_message(
+                "{{ m.content }}{% for c in m.tool_calls %}{{ '' + c.function.arguments }}{% endfor %}"
+            ),
+            tool_loop({"q": "茶"}),
+            'hi|{"q": "茶"}|Green.|',
+        ),
+        (
+            each_message(
+                "{% if m.content is string %}[{{ m.content }}]{% endif %}"
+                "{% for c in m.tool_calls %}{{ c.function.arguments.q }}{% endfor %}"
+            ),
+            tool_loop(content=""),
+            "[hi]|tea|[Green.]|",
+        ),
+    ],
+)
+def test_content_is_converted_so_that_it_counts(own_model, template, messages, prompt):
+    reply = own_model(template).explain(CHAT, "Own", messages=messages)
+    assert (reply["prompt"], reply["notes"]) == (prompt, [])
+
+
+@pytest.mark.parametrize(
+    ("shown", "body", "notes"),
+    [
+        ("{{ m.content }}", {"messages": [user("hi")], "tools": [tool()]}, ["omitted:tool"]),
+        ("{{ m.content }}", {"messages": tool_loop()}, ["omitted:block"]),
+        (
+            "{{ m.content if m.role != 'tool' }}{{ m.tool_calls }}",
+            {"messages": tool_loop()},
+            ["omitted:block"],
+        ),
+        ("{{ m.content if m.role != 'system' }}", {"messages": LATER_SYSTEM}, ["omitted:block"]),
+        ("{{ m.content if m.role != 'system' }}", {"messages": LATER_SYSTEM[:1]}, ["omitted:block"]),
+        ("{{ m.tool_calls or m.content }}", {"messages": tool_loop(content="Wait.")}, ["omitted:block"]),
+        (
+            "{{ m.content }}{{ m.tool_calls[0] if m.tool_calls }}",
+            {"messages": [assistant(tool_calls=[call(), call()])]},
+            ["omitted:block"],
+        ),
+        (
+            "{{ m.content }}{% for c in m.tool_calls %}{{ c.function.name }}{% endfor %}",
+            {"messages": tool_loop()},
+            ["omitted:arguments"],
+        ),
+    ],
+)
+def test_what_a_template_would_lose_is_noted(own_model, shown, body, notes):
+    assert own_model(each_message(shown)).notes(CHAT, "Own", **body) == notes
+
+
+def test_references_are_expanded_where_the_template_knows_them(own_model):
+    expand = (
+        "{% for t in tools if t.function.name == m.content[0].name %}{{ t.function.description }}{% endfor %}"
+    )
+    api = own_model(
+        each_message("{% if m.content is string %}{{ m.content }}{% else %}" + expand + "{% endif %}")
+    )
+    messages = [result([{"type": "tool_reference", "name": "find"}])]
+    assert (
+        api.prompt(CHAT, "Own", messages=messages, tools=[tool(defer_loading=True)]) == "Look something up|"
+    )
+
+
+def test_a_refusal_is_a_400_that_says_where_and_why(own_model):
+    api = own_model(each_message("{{ raise_exception('No shouting.') if '!' in m.content else m.content }}"))
+    refusal = api.refusal(CHAT, "Own", messages=[user("a"), user(""), user("b!"), user("c")])
+    assert refusal == (400, "messages[2]: the model's chat template refuses this: No shouting.")
+
+
+@pytest.mark.parametrize(
+    "runaway",
+    [
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+        "{% macro f(n) %}{{ f(n - 1) ~ f(n - 1) if n }}{% endmacro %}{{ f(60) }}",
+        "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}",
+        "{% set ns = namespace(s='ab') %}{% for a in range(99) %}{% set ns.s = ns.s ~ ns.s %}{% endfor %}",
+        "{% for a in range(99999) %}{{ 'a' * 99999 }}{% endfor %}",
+        "{{ 'a' * 10 ** 11 }}",
+        "{{ 9 ** (9 ** 9 + messages | length) }}",
+        "{{ ''.__class__.__mro__ }}",
+        "{{ messages.append(1) }}",
+    ],
+)
+def test_a_template_that_loops_explodes_or_escapes_ends_only_that_request(own_model, runaway):
+    api = own_model(
+        "{{ messages[-1].content }}{% if messages[0].content == 'go' %}" + runaway + "{% endif %}"
+    )
+    assert api.refusal(CHAT, "Own", messages=[user("go")])[0] == 400
+    assert api.prompt(CHAT, "Own", messages=[user("stay")]) == "stay"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "  {% for m in messages %}\n  {% if loop.first %}{% continue %}{% endif %}\n"
+        "{{ m.content }}\n{% endfor %}\n",
+        "{% for m in messages %}{% generation %}{{ m.content }}{% endgeneration %}{% break %}{% endfor %}",
+        "{{ messages | tojson }}{{ messages | tojson(indent=2, sort_keys=true, ensure_ascii=true) }}",
+        "{{ strftime_now('%Y')[:2] }}{{ messages[0].nothing is defined }}{{ messages[0].items() | list }}",
+        "{% set ns = namespace(a=1) %}{% set ns.a = ns.a * 2 ** 3 %}"
+        "{{ ns.a }}{{ ns.b is defined }}{{ '-' * 3 }}",
+        "{% macro f(a, b='x') %}{{ a.split('<')[0].strip() }}{{ b }}{% endmacro %}"
+        "{{ f(messages[0].content, b=1) }}",
+        "{% for m in messages %}{{ loop.previtem is defined }}{{ m.get('role') }}"
+        "{{ '{}!'.format(m.role) }}{% endfor %}",
+    ],
+)
+def test_rendering_equals_that_of_transformers(source):
+    messages = [user(" <b>茶 & 'tea' "), assistant("b")]
+    (expected,), _ = render_jinja_template([messages], chat_template=source)
+    assert ChatTemplate(source).render({"messages": messages}) == expected
