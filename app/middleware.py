@@ -83,7 +83,7 @@ def _read_body(sent: Request) -> bytes:
     if length is None or length <= MAX_BODY_BYTES:
         try:
             body = sent.stream.read(MAX_BODY_BYTES + 1 if length is None else length)
-        except OSError:
+        except Exception:  # Each server has its own types for these.
             raise RequestError("the request body was cut off, stalled or badly chunked") from None
         if len(body) <= MAX_BODY_BYTES:
             return body

@@ -92,6 +92,7 @@ def test_references_are_expanded_where_the_template_knows_them(own_model):
     messages = [result([{"type": "tool_reference", "name": "find"}])]
     assert (
         api.prompt(CHAT, "Own", messages=messages, tools=[tool(defer_loading=True)]) == "Look something up|"
+    assert api.prompt(CHAT, "Own", messages=messages) == "find|"
     )
 
 

@@ -27,10 +27,12 @@ class JinjaFormat:
         turns: Sequence[Message] = conversation.messages
         if not self.traits.keeps_later_system:
             turns = self._with_one_system_message(turns)
+        tools = definitions(conversation.tools) or None
+        if self.expands_references and not tools:
+            turns = [turn._replace(only_references=False) if turn.only_references else turn for turn in turns]
         messages = [self._message(turn) for turn in turns]
         if self.traits.looks_up_result_names:
             name_results(messages)
-        tools = definitions(conversation.tools) or None
         try:
             text = self._render(messages, tools, switches)
         except OverBudgetError as error:
