@@ -1,6 +1,7 @@
 """Starts servers on loopback, for the benchmark, the soak and the tests."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -19,6 +20,7 @@ from bench.client import KEY, Client
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,24 @@ def tokencount(
     variables = {f"TOKENCOUNT_{name.upper()}": value for name, value in settings.items()}
     with running([BIN / "gunicorn", *arguments, "wsgi:app"], port, probe, variables) as server:
         yield server
+
+
+@contextmanager
+def nginx(instances: tuple[int, int], changes: Mapping[str, str] | None = None) -> Iterator[Server]:
+    """nginx with the shipped file, in which only the ports and these `changes` are replaced."""
+    port = free_port()
+    site = (ROOT / "deploy/nginx.conf").read_text()
+    ports = {":8080;": f":{port};", ":8001 ": f":{instances[0]} ", ":8002 ": f":{instances[1]} "}
+    for old, new in {":9000;": f":{free_port()};", **ports, **(changes or {})}.items():
+        site = site.replace(old, new)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)  # Under root, nginx's workers run as another user.
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        temporary = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+        config = Path(folder, "nginx.conf")
+        config.write_text(f"daemon off; pid pid; events {{}} http {{ access_log off; {temporary}\n{site} }}")
+        with running([NGINX, "-e", "stderr", "-p", folder, "-c", config], port, None) as server:
+            yield server
 
 
 def _answers(port: int, probe: str | None) -> bool:

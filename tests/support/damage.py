@@ -87,20 +87,21 @@ _RARE = {
 
 
 @st.composite
-def damaged_bodies(draw):
+def damaged_bodies(draw, with_surrogates=True):
     """A path, and a body with no model."""
     path = draw(st.sampled_from(list(_RARE)))
     body = draw(talks()).bodies()[path]
     key, rare = _RARE[path]
     body[key].append(rare)
     body = copy.deepcopy(body)
+    words = [word for word in WORDS if with_surrogates or word != "\ud83d"]
     for _ in range(draw(st.integers(0, 3))):
         place = draw(st.sampled_from(list(_containers(body))))
-        value = draw(json_values(WORDS))
+        value = draw(json_values(words))
         if isinstance(place, list):
             place.insert(draw(st.integers(0, len(place))), value)
         else:
-            place[draw(st.sampled_from(list(place) or WORDS) | st.sampled_from(WORDS))] = value
+            place[draw(st.sampled_from(list(place) or words) | st.sampled_from(words))] = value
     return path, body
 
 

@@ -1,7 +1,9 @@
-"""What transformers itself makes of a conversation."""
+"""What other libraries make of a request: transformers, and a JSON Schema validator."""
 
+import functools
 import json
 
+import jsonschema_rs
 from transformers import PreTrainedTokenizerFast
 
 from app.models.files import read_files
@@ -32,3 +34,15 @@ def _for_template(message, blank):
         objects = [c | {"function": f | {"arguments": json.loads(f["arguments"])}} for c, f in calls]
         prepared = blank | prepared | {"tool_calls": objects}
     return prepared
+
+
+def openapi_validator(api):
+    document = api.get("/openapi.json", {}).json
+
+    @functools.cache
+    def validator(path, *keys):
+        described = functools.reduce(dict.get, keys, document["paths"][path]["post"])
+        schema = described["content"]["application/json"]["schema"]
+        return jsonschema_rs.Draft202012Validator(schema | {"components": document["components"]})
+
+    return validator

@@ -1,0 +1,37 @@
+"""The fast encoder against the reference. A vocabulary that passes may join COVERED_VOCABULARIES."""
+
+import sys
+import unicodedata
+
+from hypothesis import given, settings
+
+from app.counting.encoders.fast import is_miscounted
+from app.counting.encoders.parity import fast_encoder_agrees
+from app.counting.encoders.reference import load_reference
+from app.models.files import read_files
+from bench.corpus import Corpus
+from tests.support.conversations import awkward_texts
+
+# Where a pre-tokenizer's idea of a character decides the cuts.
+CONTEXTS = "a{0}b {0}{0} 1{0}'s{0}\n'{0} "
+
+
+def test_the_fast_encoder_equals_the_reference(real_api, model):
+    entry, encoder = real_api.service.models.catalogue.require(model), real_api.model(model).encoder
+    vocabulary = read_files(entry, entry.folder).vocabulary
+    reference = load_reference(vocabulary)
+    if encoder.name != "fastokens":
+        return
+
+    def check(text):
+        assert encoder.tokenize([(text, True)]).ids == reference.ids([(text, True)])
+
+    assert fast_encoder_agrees(encoder._fast, vocabulary)
+    settings(max_examples=300)(given(awkward_texts)(lambda text: check(text)))()
+    check(Corpus(seed=1).text(100_000))
+    characters = [
+        c for c in map(chr, range(sys.maxunicode)) if unicodedata.category(c) not in ("Cs", "Cn", "Co", "Lo")
+    ]
+    texts = [text for text in map(CONTEXTS.format, characters) if not is_miscounted(text)]
+    for start in range(0, len(texts), 500):
+        check("".join(texts[start : start + 500]))
