@@ -1,0 +1,95 @@
+"""Each way to get no count says what to do, and the page recovers from it."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from app.counting.limits import MAX_BODY_BYTES, MAX_TEXT_BYTES
+
+
+def test_without_a_key_the_page_asks_for_one_and_calls_nothing(visit, server):
+    playground = visit(server.url)
+    expect(playground["invitation"]).to_contain_text("Enter your API key")
+    expect(playground.key).to_be_focused()
+    assert not [sent.url for sent in playground.requests if "/v1/" in sent.url]
+
+
+@pytest.mark.parametrize("key", ["wrong", "钥匙"])
+def test_a_wrong_key(visit, server, reference, key):
+    playground = visit(server.url)
+    playground.allow_failure(401)
+    playground.box.fill("Tea")
+    playground.key.fill(key)
+    playground.expect_problem("The API key was not accepted", "Check the key")
+    playground.sign_in().expect_count(reference("Tea"))
+
+
+def test_a_model_without_files(playground, reference):
+    playground.allow_failure(503)
+    playground.box.fill("Tea")
+    playground.model.select_option("Hy3-W8A16")
+    playground.expect_problem("Hy3-W8A16 has no usable files", "tokencount pull Hy3-W8A16")
+    playground.model.select_option("Tiny")
+    playground.expect_count(reference("Tea"))
+
+
+def test_broken_json(playground, reference):
+    broken = '\n{\n"messages": [{"role": "user" "content": "Tea?"}]}'
+    playground.paste(broken)
+    playground.expect_problem("not valid JSON", "line 3", "Plain text")
+    playground.form.select_option(label="Plain text")
+    playground.expect_count(reference(broken))
+
+
+def test_a_text_read_as_a_request(playground):
+    playground.box.fill("Tea")
+    playground.form.select_option(label="Anthropic Messages")
+    playground.expect_problem("not valid JSON", "starts with {")
+
+
+def test_a_wrong_field_is_named(playground):
+    playground.allow_failure(422)
+    playground.paste(json.dumps({"messages": [{"role": "user", "content": 1}, None]}))
+    playground.expect_problem("cannot be counted", "messages[0].content")
+
+
+def test_an_oversized_text(playground):
+    playground.allow_failure(413)
+    playground.drop("book.txt", b"tea\n" * (MAX_TEXT_BYTES // 4 + 1))
+    playground.expect_problem("too large", "Split it", "text too long")
+
+
+def test_a_file_over_the_body_limit_is_not_read(playground, tmp_path):
+    with (tmp_path / "dump.txt").open("wb") as file:
+        file.truncate(MAX_BODY_BYTES + 1)
+    playground["file"].set_input_files(tmp_path / "dump.txt")
+    playground.expect_problem("too large", f"dump.txt: over the limit of {MAX_BODY_BYTES >> 20} MiB")
+
+
+def test_a_file_that_is_not_utf_8(playground):
+    playground.drop("old.txt", "café".encode("latin-1"))
+    playground.expect_problem("cannot be read", "UTF-8", "old.txt")
+
+
+def test_several_text_files(playground):
+    files = [{"name": name, "mimeType": "text/plain", "buffer": b"Tea"} for name in ("a.txt", "b.txt")]
+    playground["file"].set_input_files(files)
+    playground.expect_problem("one text file at a time")
+
+
+@pytest.mark.parametrize(
+    ("fail", "failure", "title"),
+    [
+        (lambda route: route.abort(), "net::ERR_FAILED", "The server did not answer"),
+        (lambda route: route.fulfill(status=503, body="<h1>A proxy</h1>"), 503, "The server failed"),
+    ],
+    ids=["no answer", "a proxy's page"],
+)
+def test_a_failed_call_can_be_tried_again(playground, reference, fail, failure, title):
+    playground.allow_failure(failure)
+    playground.page.route("**/explain", fail, times=1)
+    playground.box.fill("Tea")
+    playground.expect_problem(title)
+    playground.button("Try again").click()
+    playground.expect_count(reference("Tea"))
