@@ -1,12 +1,14 @@
 """A thin HTTP client for loopback: little of a measured time is its own."""
 
 import json
+import time
 from collections.abc import Iterable, Mapping
 from http.client import HTTPConnection, HTTPMessage
 from typing import Any, NamedTuple, Self
 
 KEY = "loopback-key"
 HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
+_IDLE_SECONDS = 1.5  # After longer, a server may have closed the connection.
 
 
 class Reply(NamedTuple):
@@ -22,6 +24,7 @@ class Reply(NamedTuple):
 class Client:
     def __init__(self, port: int, timeout: float = 120) -> None:
         self.connection = HTTPConnection("127.0.0.1", port, timeout=timeout)
+        self._last_used = time.monotonic()
 
     def __enter__(self) -> Self:
         return self
@@ -44,6 +47,9 @@ class Client:
     def _send(
         self, method: str, path: str, body: bytes | Iterable[bytes] | None, headers: Mapping[str, str] | None
     ) -> Reply:
+        if time.monotonic() - self._last_used > _IDLE_SECONDS:
+            self.connection.close()
+        self._last_used = time.monotonic()
         self.connection.request(method, path, body, {**HEADERS, **(headers or {})})
         response = self.connection.getresponse()
         return Reply(response.status, response.headers, response.read())

@@ -92,8 +92,8 @@ def test_references_are_expanded_where_the_template_knows_them(own_model):
     messages = [result([{"type": "tool_reference", "name": "find"}])]
     assert (
         api.prompt(CHAT, "Own", messages=messages, tools=[tool(defer_loading=True)]) == "Look something up|"
-    assert api.prompt(CHAT, "Own", messages=messages) == "find|"
     )
+    assert api.prompt(CHAT, "Own", messages=messages) == "find|"
 
 
 def test_a_refusal_is_a_400_that_says_where_and_why(own_model):

@@ -1,0 +1,151 @@
+"""`make bench`. docs/performance.md gives the method."""
+
+import contextlib
+import io
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import click
+
+from app.counting.model import Model
+from app.models.cache import ModelCache
+from app.models.catalogue import load_catalogue
+from app.models.files import is_on_disk
+from app.settings import Settings
+from bench import servers
+from bench.client import Client
+from bench.corpus import Corpus
+from bench.race import Call, request
+from bench.report import at_most, row, table
+from bench.speed import GLM, Speed
+
+SECTIONS = ("texts", "dialects", "models", "others", "workers", "footprint")
+
+
+@click.command()
+@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
+@click.option("--tiny", is_flag=True, help="Run each row once at a tiny size. The figures mean nothing.")
+def main(sections: tuple[str, ...], tiny: bool) -> None:
+    """Measure tokencount against its peers, with the models in TOKENCOUNT_MODELS_DIR."""
+    sections = sections or SECTIONS
+    models_dir = Settings.from_environment().models_dir
+    catalogue = load_catalogue(Settings(models_dir=models_dir))
+    models = [entry.id for entry in catalogue if is_on_disk(entry)]
+    glm = catalogue.require(GLM)
+    if GLM not in models:
+        raise click.ClickException(f"{GLM} is not in {models_dir}; run `tokencount pull {GLM}`")
+    print(
+        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {len(models)} models"
+    )
+
+    with ExitStack() as stack:
+
+        def connect(server: contextlib.AbstractContextManager[servers.Server]) -> Client:
+            return stack.enter_context(Client(stack.enter_context(server).port))
+
+        floor = ModelCache(catalogue).get(glm)
+        smg = stack.enter_context(_smg(glm.folder))
+        baseline = connect(_baseline(glm.folder))
+        speed = Speed(connect(servers.tokencount(models_dir=models_dir)), models, Corpus(seed=1), tiny)
+        _run(speed, sections, baseline, smg, floor)
+        if "workers" in sections:
+            classes = {
+                "ours": (),
+                "sync": ("-k", "sync"),
+                "gthread": ("-k", "gthread"),
+                "gevent": ("-k", "gevent"),
+            }
+            speed.worker_classes(
+                {
+                    name: connect(servers.tokencount(*flags, models_dir=models_dir, models=GLM))
+                    for name, flags in classes.items()
+                }
+            )
+    if "footprint" in sections:
+        _footprint(models_dir, models, tiny, floor)
+
+
+def _run(
+    speed: Speed, sections: tuple[str, ...], baseline: Client, smg: Callable[[str], Call] | None, floor: Model
+) -> None:
+    if "texts" in sections:
+        speed.texts(baseline, smg, floor)
+    if "dialects" in sections:
+        speed.dialects(baseline)
+    if "models" in sections:
+        speed.other_models()
+    if "others" in sections:
+        speed.others(smg)
+
+
+def _baseline(folder: Path) -> contextlib.AbstractContextManager[servers.Server]:
+    port = servers.free_port()
+    flags = [
+        "--config",
+        "python:bench",
+        "--no-control-socket",
+        "--timeout",
+        "120",
+        "--bind",
+        f"127.0.0.1:{port}",
+    ]
+    command = [servers.BIN / "gunicorn", *flags, "bench.baseline:app"]
+    return servers.running(command, port, "/healthz", {"BASELINE_FOLDER": folder, "HF_HUB_OFFLINE": 1})
+
+
+@contextmanager
+def _smg(folder: Path) -> Iterator[Callable[[str], Call] | None]:
+    program = shutil.which("smg")
+    if program is None:
+        print("smg is not on PATH, so it is skipped")
+        yield None
+        return
+    port = servers.free_port()
+    flags = f"""--host 127.0.0.1 --port {port} --prometheus-host 127.0.0.1 --prometheus-port {servers.free_port()}
+        --enable-igw --disable-health-check --history-backend none --log-level error"""
+    command = [program, "launch", *flags.split(), "--tokenizer-path", folder]
+    with servers.running(command, port, "/health"), Client(port) as client:
+        for _ in range(100):  # It loads the tokenizer after it starts to listen.
+            if client.post("/v1/tokenize", {"model": str(folder), "prompt": "a"}).status == 200:
+                break
+            time.sleep(0.2)
+        yield lambda text: request(client, "/v1/tokenize", {"model": str(folder), "prompt": text})
+
+
+def _footprint(models_dir: Path, models: list[str], tiny: bool, floor: Model) -> None:
+    script = [sys.executable, "-m", "bench.vocabularies"]
+    loading = float(
+        subprocess.check_output(script, env=servers.environment({"TOKENCOUNT_MODELS_DIR": models_dir}))
+    )
+    with servers.tokencount(models_dir=models_dir, workers=2) as server:
+        time.sleep(2)
+        # Each worker in turn gets the whole benchmark, as its own peer, while the other is held still.
+        for seed, held in enumerate(server.workers()):
+            held.suspend()
+            with Client(server.port) as client, contextlib.redirect_stdout(io.StringIO()):
+                client.get("/healthz")
+                held.resume()
+                _run(Speed(client, models, Corpus(seed), tiny), SECTIONS, client, None, floor)
+        used = server.pss_megabytes()
+        server.process.send_signal(signal.SIGTTIN)
+        time.sleep(3)
+        added = server.pss_megabytes() - used
+    table("Memory and start", "What", "Figure")
+    row(f"Total PSS of {len(models)} models on two workers, after the benchmark", at_most(used, 2000, " MB"))
+    row("One more idle worker", at_most(added, 60, " MB"))
+    start = (
+        f"Start to ready, {server.seconds_to_ready:.1f} s, against {loading:.1f} s to load the vocabularies"
+    )
+    row(start, at_most(server.seconds_to_ready / loading, 2))
+
+
+if __name__ == "__main__":
+    main()
