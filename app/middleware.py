@@ -113,7 +113,7 @@ def _record(reply: Response) -> Response:
         "ms": round(seconds * 1000, 2),
         "model": exchange.counts[0].model_id if len(exchange.counts) == 1 else None,
     }
-    logger.info("request", extra={"fields": fields})
+    reply.call_on_close(partial(logger.info, "request", extra={"fields": fields}))
     return reply
 
 
