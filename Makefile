@@ -22,7 +22,7 @@ soak: .venv/installed-dev
 	$(BIN)/python -m bench.soak $(ARGS)
 
 fuzz: .venv/installed-dev
-	$(BIN)/python -m tests.fuzz $(ARGS)
+	$(BIN)/python -m tests.scripts.fuzz $(ARGS)
 
 .venv/installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv

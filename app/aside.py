@@ -1,5 +1,6 @@
 """Large bodies are counted on a second thread, one at a time, so that small ones need not wait for them."""
 
+import gc
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import TypeVar
@@ -24,6 +25,7 @@ class Aside:
 
     def _attempt(self, work: Callable[[bytes], Result], body: bytes) -> Result | Exception:
         self.running = object()
+        gc.collect()  # Jinja and tracebacks leave cycles, which may hold the last large body.
         try:
             return work(body)
         except Exception as error:

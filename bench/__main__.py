@@ -23,11 +23,13 @@ from app.settings import Settings
 from bench import servers
 from bench.client import Client
 from bench.corpus import Corpus
+from bench.hostile import hostile_requests
 from bench.race import Call, request
 from bench.report import at_most, row, table
 from bench.speed import GLM, Speed
 
-SECTIONS = ("texts", "dialects", "models", "others", "workers", "footprint")
+SECTIONS = ("texts", "dialects", "models", "others", "workers", "footprint", "hostile")
+WORKER_CLASSES = ("app.worker.Worker", "sync", "gthread", "gevent")
 
 
 @click.command()
@@ -42,9 +44,7 @@ def main(sections: tuple[str, ...], tiny: bool) -> None:
     glm = catalogue.require(GLM)
     if GLM not in models:
         raise click.ClickException(f"{GLM} is not in {models_dir}; run `tokencount pull {GLM}`")
-    print(
-        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {len(models)} models"
-    )
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 
     with ExitStack() as stack:
 
@@ -52,25 +52,24 @@ def main(sections: tuple[str, ...], tiny: bool) -> None:
             return stack.enter_context(Client(stack.enter_context(server).port))
 
         floor = ModelCache(catalogue).get(glm)
+        cores = sorted(os.sched_getaffinity(0))
+        stack.callback(os.sched_setaffinity, 0, cores)
+        os.sched_setaffinity(0, cores[-1:])  # Every server inherits this one core.
         smg = stack.enter_context(_smg(glm.folder))
         baseline = connect(_baseline(glm.folder))
         speed = Speed(connect(servers.tokencount(models_dir=models_dir)), models, Corpus(seed=1), tiny)
+        classes = {
+            name: connect(servers.tokencount("-k", name, models_dir=models_dir, models=GLM))
+            for name in (WORKER_CLASSES if "workers" in sections else ())
+        }
+        os.sched_setaffinity(0, cores[:1])
         _run(speed, sections, baseline, smg, floor)
-        if "workers" in sections:
-            classes = {
-                "ours": (),
-                "sync": ("-k", "sync"),
-                "gthread": ("-k", "gthread"),
-                "gevent": ("-k", "gevent"),
-            }
-            speed.worker_classes(
-                {
-                    name: connect(servers.tokencount(*flags, models_dir=models_dir, models=GLM))
-                    for name, flags in classes.items()
-                }
-            )
+        if classes:
+            speed.worker_classes(classes)
     if "footprint" in sections:
         _footprint(models_dir, models, tiny, floor)
+    if "hostile" in sections:
+        hostile_requests(models_dir, [GLM] if tiny else models)
 
 
 def _run(
@@ -109,8 +108,8 @@ def _smg(folder: Path) -> Iterator[Callable[[str], Call] | None]:
         yield None
         return
     port = servers.free_port()
-    flags = f"""--host 127.0.0.1 --port {port} --prometheus-host 127.0.0.1 --prometheus-port {servers.free_port()}
-        --enable-igw --disable-health-check --history-backend none --log-level error"""
+    flags = f"""--host 127.0.0.1 --port {port} --enable-igw --disable-health-check --history-backend none
+        --prometheus-host 127.0.0.1 --prometheus-port {servers.free_port()} --log-level error"""
     command = [program, "launch", *flags.split(), "--tokenizer-path", folder]
     with servers.running(command, port, "/health"), Client(port) as client:
         for _ in range(100):  # It loads the tokenizer after it starts to listen.
@@ -134,6 +133,7 @@ def _footprint(models_dir: Path, models: list[str], tiny: bool, floor: Model) ->
                 client.get("/healthz")
                 held.resume()
                 _run(Speed(client, models, Corpus(seed), tiny), SECTIONS, client, None, floor)
+        time.sleep(2)
         used = server.pss_megabytes()
         server.process.send_signal(signal.SIGTTIN)
         time.sleep(3)

@@ -13,12 +13,23 @@ from bench.client import Client, encode
 Work = TypeVar("Work")
 Call = Callable[[], int]  # Does the timed work, and returns a count.
 
-_WARM_UP_ROUNDS = 2
+_TURNS = 10
 
 
 @dataclass(frozen=True)
 class Times:
-    milliseconds: list[float]
+    turns: list[list[float]]  # In milliseconds.
+
+    @property
+    def milliseconds(self) -> list[float]:
+        return [each for turn in self.turns for each in turn]
+
+    def __truediv__(self, other: "Times") -> float:
+        """Each turn against its neighbour in time: a shared core's speed changes from second to second."""
+        pairs = zip(self.turns, other.turns, strict=True)
+        return statistics.median(
+            statistics.median(mine) / statistics.median(theirs) for mine, theirs in pairs
+        )
 
     @property
     def median(self) -> float:
@@ -39,21 +50,23 @@ def race(
     *,
     must_agree: bool = True,
 ) -> dict[str, Times]:
-    """Each round has new work. A contender prepares its call before the clock starts."""
-    times: dict[str, list[float]] = {name: [] for name in contenders}
+    """Each round has new work. A turn is a tenth of the rounds, and one more turn warms up."""
+    times: dict[str, list[list[float]]] = {name: [] for name in contenders}
     order = list(contenders)
-    for _ in range(_WARM_UP_ROUNDS + rounds):
-        work = new_work()
-        counts = {}
+    turn = math.ceil(rounds / _TURNS)
+    for _ in range(1 + math.ceil(rounds / turn)):
+        works = [new_work() for _ in range(turn)]
+        counts: dict[str, list[int]] = {name: [] for name in order}
         for name in order:
-            call = contenders[name](work)
-            started = time.perf_counter()
-            counts[name] = call()
-            times[name].append((time.perf_counter() - started) * 1000)
-        if must_agree and len(set(counts.values())) > 1:
+            times[name].append([])
+            for call in [contenders[name](work) for work in works]:
+                started = time.perf_counter()
+                counts[name].append(call())
+                times[name][-1].append((time.perf_counter() - started) * 1000)
+        if must_agree and any(each != counts[order[0]] for each in counts.values()):
             raise SystemExit(f"the counts disagree: {counts}")
         order.append(order.pop(0))
-    return {name: Times(each[_WARM_UP_ROUNDS:]) for name, each in times.items()}
+    return {name: Times(each[1:]) for name, each in times.items()}
 
 
 def request(client: Client, path: str, body: Json) -> Call:

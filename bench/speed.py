@@ -25,8 +25,8 @@ TIMES = "Median ms (p99)"
 TEXTS = {
     "12 bytes": (12, 3000, 1, None),
     "10 KB": (10_000, 500, 4, 1),
-    "400 KB": (400_000, 40, 20, 2),
-    "4 MB": (4_000_000, 8, 40, 4),
+    "400 KB": (400_000, 50, 20, 2),
+    "4 MB": (4_000_000, 20, 40, 4),
 }
 # Messages, tools and bytes, at the smaller of two sizes.
 GROWTH = {
@@ -62,12 +62,12 @@ class Speed:
         for name, (size, rounds, baseline_target, smg_target) in TEXTS.items():
             new_text = partial(self._text, size)
             times = race(new_text, contenders | ({"smg": smg} if smg else {}), self._rounds(rounds))
-            ours = times["ours"].median
+            ours = times["ours"]
             row(
                 name,
                 *(times.get(contender, "skipped") for contender in ("ours", "baseline", "smg", "floor")),
-                at_least(times["baseline"].median / ours, baseline_target),
-                at_least(times["smg"].median / ours, smg_target) if smg else "skipped",
+                at_least(times["baseline"] / ours, baseline_target),
+                at_least(times["smg"] / ours, smg_target) if smg else "skipped",
             )
 
     def dialects(self, baseline: Client) -> None:
@@ -79,8 +79,8 @@ class Speed:
         ]
         for label, dialect, new_work in rows:
             contenders = {"ours": self._talk_to(self.ours, GLM, dialect), "baseline": self._talk_to(baseline)}
-            times = race(new_work, contenders, self._rounds(30))
-            ratio = times["baseline"].median / times["ours"].median
+            times = race(new_work, contenders, self._rounds(50))
+            ratio = times["baseline"] / times["ours"]
             row(label, times["ours"], times["baseline"], at_least(ratio, 17))
 
     def other_models(self) -> None:
@@ -93,8 +93,8 @@ class Speed:
             for sizes in GROWTH.values():
                 pair = {str(size): partial(self._new_talk, model, size) for size in sizes}
                 small, large = race(lambda: None, pair, self._rounds(9), must_agree=False).values()
-                growth.append(at_most(large.median / small.median, 12))
-            row(model, times[model], at_most(times[model].median / times[GLM].median, 2), *growth)
+                growth.append(at_most(large / small, 12))
+            row(model, times[model], at_most(times[model] / times[GLM], 2), *growth)
 
     def others(self, smg: Callable[[str], Call] | None) -> None:
         table(f"Other work. {TIMES}", "Work", "Time", "Compared with", "Its time", "Ratio")
@@ -111,10 +111,8 @@ class Speed:
 
         rotating, alone = Times([]), Times([])
         for _ in range(self._rounds(10)):
-            rotating.milliseconds.extend(texts_for(self.models).milliseconds)
-            alone.milliseconds.extend(
-                each for model in self.models for each in texts_for([model]).milliseconds
-            )
+            rotating.turns.append(texts_for(self.models).milliseconds)
+            alone.turns.append([each for model in self.models for each in texts_for([model]).milliseconds])
         ratio = statistics.mean(rotating.milliseconds) / statistics.mean(alone.milliseconds)
         row(
             f"10 KB, rotating over {len(self.models)} models",
@@ -141,7 +139,7 @@ class Speed:
         image, parsed = race(
             new_url, {"a": as_image, "b": ignored}, self._rounds(15), must_agree=False
         ).values()
-        ratio = at_most(image.median / parsed.median, 2)
+        ratio = at_most(image / parsed, 2)
         row("A 20 MB base64 image", image, "The same bytes in an ignored field", parsed, ratio)
 
     def _explain(self) -> None:
@@ -154,7 +152,7 @@ class Speed:
             explained,
             "Its plain count",
             plain,
-            at_most(explained.median / plain.median, 4),
+            at_most(explained / plain, 4),
         )
 
     def _batch(self, smg: Callable[[str], Call] | None) -> None:
@@ -168,7 +166,7 @@ class Speed:
 
         contenders = {"ours": in_one} | ({"smg": one_by_one} if smg else {})
         times = race(lambda: [self._text(12) for _ in range(1000)], contenders, self._rounds(20))
-        ratio = at_least(times["smg"].median / times["ours"].median, 1) if smg else "skipped"
+        ratio = at_least(times["smg"] / times["ours"], 1) if smg else "skipped"
         row(
             "1,000 texts of 12 bytes in a batch",
             times["ours"],

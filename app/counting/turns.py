@@ -1,9 +1,8 @@
 """The rules that hold for every model, between what was sent and what a format lays out."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
-from app.counting.conversation import Conversation, Json, Message, Tool
+from app.counting.conversation import Call, Conversation, Image, Json, Message, Tool
 
 
 def normalise(conversation: Conversation, *, keep_message_tools: bool) -> Conversation:
@@ -48,9 +47,13 @@ def _whole_turns(messages: Iterable[Message]) -> Iterator[Message]:
 def _joined(pieces: list[Message]) -> Message:
     if len(pieces) == 1:
         return pieces[0]
-    return pieces[0]._replace(
-        texts=tuple(chain.from_iterable(piece.texts for piece in pieces)),
-        images=tuple(chain.from_iterable(piece.images for piece in pieces)),
-        calls=tuple(chain.from_iterable(piece.calls for piece in pieces)),
-        reasoning="".join(piece.reasoning or "" for piece in pieces) or None,
-    )
+    texts: list[str] = []
+    images: list[Image] = []
+    calls: list[Call] = []
+    reasoning = ""
+    for piece in pieces:
+        texts += piece.texts
+        images += piece.images
+        calls += piece.calls
+        reasoning += piece.reasoning or ""
+    return Message(pieces[0].path, "assistant", tuple(texts), tuple(images), reasoning or None, tuple(calls))

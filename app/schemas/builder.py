@@ -1,14 +1,19 @@
 """Builds a Conversation from validated parts, by the rules that every dialect shares."""
 
 from collections import deque
-from typing import Any, cast
 
 from app.counting import limits
 from app.counting.conversation import Call, Conversation, Image, Json, Message, Note, Role, Tool
 from app.counting.limits import Tally
 from app.schemas.strict_json import parse_arguments
 
-ROLES = ("system", "developer", "user", "assistant", "tool")
+ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+    "tool": "tool",
+}
 
 _CUSTOM_TOOL_PARAMETERS = {
     "type": "object",
@@ -45,28 +50,35 @@ class Builder:
     def conversation(self, tools: list[Tool]) -> Conversation:
         return Conversation(tuple(self._messages), tuple(tools), frozenset(self.notes))
 
-    def add_message(self, path: str, role: str, content: Content, **details: Any) -> None:
-        if role != "assistant" and (content.calls or any(content.reasoning)):
-            self.notes.add(Note.OMITTED_BLOCK)  # No format has a place for them.
-            content.calls = []
-            content.reasoning = []
+    def add_message(
+        self,
+        path: str,
+        role: str,
+        content: Content,
+        *,
+        tools: tuple[Tool, ...] = (),
+        name: str | None = None,
+        call_id: str | None = None,
+        tool_name: str | None = None,
+        continues_turn: bool = False,
+    ) -> None:
+        reasoning = "".join(content.reasoning) if content.reasoning else None
+        calls = tuple(content.calls)
+        if role != "assistant":
+            if calls or reasoning:
+                self.notes.add(Note.OMITTED_BLOCK)  # No format has a place for them.
+            reasoning, calls = None, ()
         if content.images:
             self.tally.add(limits.IMAGES, len(content.images))
-        if role == "tool" and details.get("call_id") is None and self._given_ids:
-            details.update(call_id=self._given_ids.popleft(), name=None)
-        elif role == "user":
-            self._given_ids.clear()
+        if self._given_ids:
+            if role == "user":
+                self._given_ids.clear()
+            elif role == "tool" and call_id is None:
+                call_id, name = self._given_ids.popleft(), None
+        only_references = role == "tool" and 0 < content.references == len(content.texts)
+        said = tuple(content.texts), tuple(content.images), reasoning, calls, tools
         self._messages.append(
-            Message(
-                path,
-                "system" if role == "developer" else cast(Role, role),
-                tuple(content.texts),
-                tuple(content.images),
-                "".join(content.reasoning) if content.reasoning and role == "assistant" else None,
-                tuple(content.calls),
-                only_references=role == "tool" and 0 < content.references == len(content.texts),
-                **details,
-            )
+            Message(path, ROLES[role], *said, name, call_id, tool_name, only_references, continues_turn)
         )
 
     def call(self, call_id: str | None, name: str, arguments: Json | str | None) -> Call:
@@ -77,7 +89,7 @@ class Builder:
         if isinstance(arguments, str) and arguments:
             call = Call(call_id, name, *parse_arguments(arguments))
         else:
-            call = Call(call_id, name, cast(Json, arguments or {}))
+            call = Call(call_id, name, arguments if isinstance(arguments, dict) else {})
         self.tally.add(limits.PARTS, 1 + len(call.arguments or ()))
         return call
 

@@ -125,7 +125,7 @@ def _add_message(builder: Builder, message: Json, path: str) -> None:
         path,
         role,
         content,
-        tools=tuple(_tools(builder, message.get("tools"), path + ".tools")),
+        tools=tuple(_tools(builder, message["tools"], path + ".tools")) if "tools" in message else (),
         name=message.get("name"),
         call_id=message.get("tool_call_id") if role == "tool" else None,
         tool_name=message.get("tool"),

@@ -86,8 +86,8 @@ def test_models_with_one_vocabulary_share_its_encoder(api):
 
 
 def test_no_thread_serves_more_than_four_tokenizers(monkeypatch):
-    monkeypatch.setattr(lanes, "_lanes", lanes._Lanes())
-    tokenizers = [threading.Event() for _ in range(9)]  # Any object that can be weakly held.
+    monkeypatch.setattr(lanes, "_helper_of", {})
+    tokenizers = range(9)
     first, second = ([lanes.in_lane(each, threading.get_ident) for each in tokenizers] for _ in range(2))
     assert first == second
     assert sorted(map(first.count, set(first))) == [1, 4, 4]

@@ -17,6 +17,7 @@ _MOST_SECONDS = 30.0
 _FREE_CHARACTERS = 4_000_000
 _MOST_GROWTH = 40  # MiniMax writes 45 characters for each "0, " of an array argument.
 _STEPS_BETWEEN_CHECKS = 64
+_SEQUENCES = (str, list, tuple)
 
 
 class OverBudgetError(Exception):
@@ -54,7 +55,7 @@ def check_size(size: int, most: int = MAX_PROMPT_CHARACTERS) -> None:
 
 
 def bounded(value: Value) -> Value:
-    if isinstance(value, str | list | tuple):
+    if isinstance(value, _SEQUENCES):
         check_size(len(value))
     return value
 

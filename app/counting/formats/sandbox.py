@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable
+from copy import copy
 from datetime import datetime
 from itertools import chain, islice
 from typing import Any, NoReturn
 
 from jinja2 import TemplateError, meta, nodes
+from jinja2.compiler import CodeGenerator, Frame
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
 from jinja2.runtime import Context, LoopContext, Macro
@@ -23,7 +25,7 @@ _HARMLESS_ATTRIBUTES: dict[type, frozenset[str]] = {
     LoopContext: frozenset({"first", "index", "index0", "last", "nextitem", "previtem"}),
 }
 _BUILTIN_METHOD = type("".strip)
-_plain_json = json.JSONEncoder(ensure_ascii=False).encode
+_plain_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 class ChatTemplate:
@@ -66,9 +68,18 @@ class _BoundedNamespace(Namespace):
         super().__setitem__(name, bounded(value))
 
 
+class _Compiler(CodeGenerator):
+    def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:  # noqa: N802
+        """Jinja adds a loop's variables to each call, for functions that take the context. We offer none."""
+        frame = copy(frame)
+        frame.loop_frame = frame.block_frame = False
+        super().visit_Call(node, frame, forward_caller=forward_caller)
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
     """Jinja's immutable sandbox. Its checks are skipped only where plain data is known to pass them."""
 
+    code_generator_class = _Compiler
     intercepted_binops = frozenset({"*", "**"})
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -88,19 +99,16 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         kind = type(function)
         if kind is not Macro and kind is not _BUILTIN_METHOD:
             return super().call(context, function, *args, **kwargs)
-        if kwargs:
-            # Jinja adds these for functions that take the context.
-            kwargs.pop("_loop_vars", None)
-            kwargs.pop("_block_vars", None)
         if kind is Macro:
-            for argument in (*args, *kwargs.values()):
+            for argument in (*args, *kwargs.values()) if kwargs else args:
                 bounded(argument)
         return function(*args, **kwargs)
 
     @staticmethod
     def concat(pieces: Iterable[str]) -> str:
         pieces = list(pieces)
-        check_size(sum(map(len, pieces)))
+        if len(pieces) > 1:
+            check_size(sum(map(len, pieces)))
         return "".join(pieces)
 
 

@@ -1,0 +1,22 @@
+"""Replays a folder of vectors with its own `replay.py`, directly and through nginx."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from app.settings import Settings
+from bench import servers
+from bench.client import KEY
+
+if __name__ == "__main__":
+    folder, models_dir = Path(sys.argv[1]), Settings.from_environment().models_dir
+    for request_options, names in (0, ("contract", "counts", "clients")), (1, ("vendors",)):
+        with (
+            servers.tokencount(models_dir=models_dir, workers=2, request_options=request_options) as server,
+            servers.nginx((server.port, servers.free_port())) as nginx,
+        ):
+            for way, front in ("directly", server), ("through nginx", nginx):
+                print(f"{', '.join(names)}, {way}: ", end="", flush=True)
+                files = [folder / f"{name}.jsonl" for name in names]
+                replay = [sys.executable, folder / "replay.py", "--url", front.url, "--key", KEY, *files]
+                subprocess.run(replay, check=True)
