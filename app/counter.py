@@ -46,7 +46,7 @@ class Counter:
         explanation = explain(model, subject)
         reply = explanation.count.as_json()
         reply |= {"context_window": model.context_window, "parts": explanation.parts}
-        if wanted.get("prompt"):
+        if wanted.get("prompt") is True:
             reply["prompt"] = explanation.prompt
         if wanted.get("pieces"):
             reply["pieces"], reply["pieces_truncated"] = first_pieces(explanation.tokens)

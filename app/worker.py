@@ -10,7 +10,7 @@ from gevent.threadpool import ThreadPoolExecutor
 from gunicorn.workers.ggevent import GeventWorker
 
 from app.aside import ASIDE
-from app.memory import release_freed_memory
+from app.memory import Housekeeper
 
 STALL_SECONDS = 60  # For a client that stops in the middle of its body, or of reading the reply.
 
@@ -20,7 +20,7 @@ class Worker(GeventWorker):
         super().__init__(*args, **kwargs)
         self._idle: dict[gevent.Greenlet[..., Any], gevent.Timeout] = {}
         self._running_at_last_beat: object | None = None
-        self._has_answered = False
+        self._memory = Housekeeper()
         self._is_closing = False
 
     def patch(self) -> None:
@@ -36,10 +36,7 @@ class Worker(GeventWorker):
 
     def handle_request(self, listener_name: Any, req: Any, sock: Any, addr: Any) -> None:
         sock.settimeout(STALL_SECONDS)
-        try:
-            super().handle_request(listener_name, req, sock, addr)
-        finally:
-            self._has_answered = True
+        super().handle_request(listener_name, req, sock, addr)
         sock.settimeout(None)
         gevent.sleep(0)  # A client whose next request is already there must not keep others waiting.
 
@@ -59,9 +56,7 @@ class Worker(GeventWorker):
         if running is None or running is not self._running_at_last_beat:
             super().notify()
         self._running_at_last_beat = running
-        if self._has_answered:
-            self._has_answered = False
-            release_freed_memory()
+        self._memory.tidy()
         if self._is_closing:
             # They have had a second to send a last request, and would hold up the exit.
             for waiter, timeout in list(self._idle.items()):

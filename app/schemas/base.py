@@ -11,7 +11,7 @@ from app.counting.conversation import Conversation, Json, Options
 from app.counting.switches import EFFORTS
 from app.exceptions import FieldError
 from app.schemas.builder import Builder
-from app.schemas.shapes import ANY_OBJECT, ANYTHING, BOOLEAN, Array, Object, Shaped, Word
+from app.schemas.shapes import ANY_OBJECT, ANYTHING, BOOLEAN, Array, Either, Object, Shaped, Word
 
 EFFORT = Word(*EFFORTS)
 THINKING_MODES = ("enabled", "disabled", "adaptive")
@@ -55,7 +55,8 @@ class OptionsSchema(BodySchema):
 
 
 class ExplainSchema(BodySchema):
-    prompt = Shaped(BOOLEAN, "Also return the rendered prompt.")
+    # In a Responses request, an object of this name is a stored prompt.
+    prompt = Shaped(Either(BOOLEAN, ANY_OBJECT), "With `true`, also return the rendered prompt.")
     pieces = Shaped(BOOLEAN, "Also return the first 20,000 tokens, with their texts.")
 
 

@@ -74,12 +74,15 @@ class ResponsesRequest(RequestSchema):
     input = Shaped(Either(STRING, Array(_ITEM, limits.MESSAGES)), "A user's message, or items.")
     tools = Shaped(_TOOLS, "Tool definitions.")
     previous_response_id = Shaped(STRING, "Gets a 400, since nothing is stored.")
+    prompt = Shaped(Either(ANY_OBJECT, BOOLEAN), "A stored prompt is left out, and noted.")
     conversation = Shaped(Either(STRING, ANY_OBJECT), "Gets a 400, since nothing is stored.")
 
     def subject(self, body: Json, builder: Builder) -> Conversation:
         for name in _STORED:
             if body.get(name) is not None:
                 raise RequestError(f"`{name}` cannot be counted: we store nothing, so send it all as `input`")
+        if isinstance(body.get("prompt"), dict):
+            builder.notes.add(Note.OMITTED_BLOCK)
         items = body.get("input")
         for path, role in ("instructions", "system"), ("input", "user"):
             if isinstance(body.get(path), str):

@@ -176,6 +176,11 @@ def test_nothing_stored_can_be_counted(api, field):
     assert "we store nothing" in message
 
 
+def test_a_stored_prompt_is_noted(api):
+    body = {"input": "hi", "prompt": {"id": "pmpt_1"}}
+    assert api.notes(RESPONSES, **body) == api.explain(RESPONSES, **body)["notes"] == ["omitted:block"]
+
+
 @pytest.mark.parametrize(
     ("path", "status"), [("/nowhere", 404), ("/v1//tokenize", 404), (CHAT, 405), ("/readyz", 200)]
 )

@@ -1,6 +1,7 @@
 """The fast encoder: fastokens."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
@@ -28,7 +29,9 @@ class FastEncoder:
             if missing := [token for token in vocabulary.added_tokens if token.content not in known]:
                 self._tokenizer.add_tokens(missing)  # type: ignore[arg-type]
                 del self.markers
-        self._tokenizer.encode("Warm up. 预热。")
+        # The first call builds tables that workers share, and a cache that only this thread could use.
+        with ThreadPoolExecutor(1) as passing_thread:
+            passing_thread.submit(self._tokenizer.encode, "Warm up. 预热。").result()
         self.byte_lengths = _Lazy(self._byte_length)
 
     @cached_property
