@@ -9,8 +9,7 @@ export async function listModels(signal) {
 }
 
 export async function explain(request, model, signal) {
-  // A pasted body may have a `prompt` of its own, which means something else to explain.
-  const body = bodyWith(request, { model, prompt: false, pieces: true });
+  const body = bodyWith(request, { model, pieces: true });
   return (await call(`${request.form.path}/explain`, { method: "POST", body, signal }, model)).reply;
 }
 
