@@ -40,7 +40,7 @@ def request_number(number: int, models: list[str]) -> tuple[Dialect, Json]:
     corpus = Corpus(number)
     model, kind = models[number % len(models)], corpus.random.random()
     if kind < 0.75:
-        size = 600_000 if kind < 0.001 else corpus.random.choice([12, 100, 1000, 4000])
+        size = 530_000 if kind < 0.003 else corpus.random.choice([12, 100, 1000, 4000])
         return CHAT, {"model": model, "text": corpus.text(size)}
     dialect = corpus.random.choice(list(DIALECTS.values()))
     talk = AgentConversation.make(corpus, *((200, 25, 400_000) if kind > 0.999 else (8, 1, 1500)))

@@ -63,11 +63,13 @@ def count(
     counter = Counter(cache, request_options=settings.request_options)
     run = _Run(counter, _model_ids(cache, model, all_models), DIALECTS.get(dialect or ""), with_parts, most)
     rows = [row for path in inputs.each_path(paths or [inputs.STANDARD_INPUT]) for row in run.rows(path)]
+    if not rows and not run.status:
+        raise ConfigError("there is no file to count")
     totals = [{"model": name, **each.as_json(with_spread=bool(dialect))} for name, each in run.totals.items()]
     if as_json:
         click.echo(json.dumps({"inputs": rows, "totals": totals}, indent=2))
     else:
-        _print(rows + [{"path": "total", **total} for total in totals if len(rows) > len(totals)])
+        _print(rows + [{"path": "total", **total} for total in totals if len(rows) > len(totals)], all_models)
     sys.exit(run.status)
 
 
@@ -163,9 +165,9 @@ class _Run:
         self.status = 2
 
 
-def _print(rows: list[Json]) -> None:
+def _print(rows: list[Json], all_models: bool) -> None:
     spread = _SPREAD if any(row.get("requests", 1) > 1 for row in rows) else ()
-    several_models = len({row["model"] for row in rows}) > 1
+    several_models = all_models or len({row["model"] for row in rows}) > 1
     table: list[list[str | int]] = [["tokens", *spread, "", "", ""]] if spread else []
     for row in rows:
         model = row["model"] if several_models else ""

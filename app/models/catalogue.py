@@ -15,7 +15,8 @@ from app.exceptions import ConfigError
 from app.settings import Settings
 
 BUILT_IN = Path(__file__).with_name("catalogue.toml")
-FORMATS = ("jinja", "kimi-k2", "kimi-k3", "deepseek")
+_FORMATS_WITH_NO_TEMPLATE = ("kimi-k3", "deepseek")  # Their switches are those of the built-in models.
+FORMATS = ("jinja", "kimi-k2", *_FORMATS_WITH_NO_TEMPLATE)
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,11 @@ def load_catalogue(settings: Settings) -> Catalogue:
     for file in filter(None, (BUILT_IN, settings.catalogue)):
         for model_id, keys in _read(file).items():
             merged.setdefault(model_id.casefold(), {"id": model_id}).update(keys, source=file)
+    for keys in merged.values():
+        if keys.get("format") in _FORMATS_WITH_NO_TEMPLATE and "switches" not in keys:
+            keys["switches"] = next(
+                o["switches"] for o in _read(BUILT_IN).values() if o.get("format") == keys["format"]
+            )
     entries = [_entry(keys, settings.models_dir) for keys in merged.values()]
     if settings.models is None:
         return Catalogue(entries)

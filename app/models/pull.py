@@ -3,13 +3,22 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from app.models import hub
 from app.models.catalogue import Entry
-from app.models.files import MANIFEST, OPTIONAL_FILES, TOOL_TEMPLATE, beside, previous_folder, vocabulary_name
+from app.models.files import (
+    MANIFEST,
+    OPTIONAL_FILES,
+    TOOL_TEMPLATE,
+    beside,
+    previous_folder,
+    read_json,
+    vocabulary_name,
+)
 from app.models.hub import PullError, RemoteFile
 from app.models.loading import load_model
 from app.models.manifest import Manifest
@@ -61,7 +70,7 @@ def _replace_folder(entry: Entry, repo: str, files: list[RemoteFile]) -> list[st
     folder.parent.mkdir(parents=True, exist_ok=True)
     staging = beside(folder, "partial")
     with FileLock(beside(folder, "lock")):
-        _finish_swap(entry, folder)
+        _finish_swap(folder)
         shutil.rmtree(staging, ignore_errors=True)
         try:
             hashes = {file.name: hub.download(repo, file, staging) for file in files}
@@ -76,7 +85,7 @@ def _replace_folder(entry: Entry, repo: str, files: list[RemoteFile]) -> list[st
             staging.rename(folder)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-            _finish_swap(entry, folder)
+            _finish_swap(folder)
     return loaded.differences
 
 
@@ -88,17 +97,20 @@ def _flush(folder: Path) -> None:
                 os.fsync(file.fileno())
 
 
-def _finish_swap(entry: Entry, folder: Path) -> None:
-    """Complete or undo a swap, also one that was killed. Files that are not ours move to the new folder."""
+def _finish_swap(folder: Path) -> None:
+    """Complete or undo a swap, also one that was killed. The operator's own files move to the new folder."""
     previous = previous_folder(folder)
     if not previous.exists():
         return
     if not folder.exists():
         previous.rename(folder)
         return
-    ours = {vocabulary_name(entry), MANIFEST, *OPTIONAL_FILES}
-    for path in [*previous.iterdir(), *previous.glob(f"{Path(TOOL_TEMPLATE).parent}/*")]:
+    pulled = {MANIFEST}
+    with suppress(TypeError, ValueError):
+        pulled.update(read_json(previous / MANIFEST).get("files", ()))
+    subfolder = previous / Path(TOOL_TEMPLATE).parent
+    for path in [*previous.iterdir(), *subfolder.glob("*")]:
         name = path.relative_to(previous)
-        if name.as_posix() not in ours and name != Path(TOOL_TEMPLATE).parent:
+        if path != subfolder and name.as_posix() not in pulled and not (folder / name).exists():
             os.renames(path, folder / name)
     shutil.rmtree(previous, ignore_errors=True)

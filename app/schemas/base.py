@@ -14,7 +14,9 @@ from app.schemas.builder import Builder
 from app.schemas.shapes import ANY_OBJECT, ANYTHING, BOOLEAN, Array, Either, Object, Shaped, Word
 
 EFFORT = Word(*EFFORTS)
-THINKING_MODES = ("enabled", "disabled", "adaptive")
+THINKING_MODES: Json = {mode: mode for mode in ("enabled", "disabled", "adaptive")} | {
+    "between_tools": "enabled"
+}
 
 
 class BodySchema(Schema):
@@ -48,7 +50,7 @@ class OptionsSchema(BodySchema):
 
     def options(self, body: Json) -> Options:
         return Options(
-            thinking=nested(body, "thinking", "type"),
+            thinking=THINKING_MODES.get(nested(body, "thinking", "type")),
             effort=body.get("reasoning_effort"),
             switches=body.get("chat_template_kwargs") or {},
         )

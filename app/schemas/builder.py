@@ -1,6 +1,6 @@
 """Builds a Conversation from validated parts, by the rules that every dialect shares."""
 
-from collections import deque
+from collections import OrderedDict, defaultdict, deque
 
 from app.counting import limits
 from app.counting.conversation import Call, Conversation, Image, Json, Message, Note, Role, Tool
@@ -39,13 +39,30 @@ class Content:
             self.texts.append(text)
 
 
+class _Unanswered:
+    """The latest calls that came with no id. A result answers one of its own name, or else the first."""
+
+    def __init__(self) -> None:
+        self.ids: OrderedDict[str, str] = OrderedDict()  # With each one's name.
+        self._by_name: defaultdict[str | None, deque[str]] = defaultdict(deque)
+
+    def add(self, call_id: str, name: str) -> None:
+        self.ids[call_id] = name
+        self._by_name[name].append(call_id)
+
+    def answer(self, name: str | None) -> str:
+        call_id = (self._by_name[name] or self._by_name[next(iter(self.ids.values()))]).popleft()
+        del self.ids[call_id]
+        return call_id
+
+
 class Builder:
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
         self.notes: set[Note] = set()
         self._messages: list[Message] = []
         self._calls = 0
-        self._given_ids: deque[str] = deque()  # Of the latest calls that came without one.
+        self._unanswered = _Unanswered()
 
     def conversation(self, tools: list[Tool]) -> Conversation:
         return Conversation(tuple(self._messages), tuple(tools), frozenset(self.notes))
@@ -70,11 +87,11 @@ class Builder:
             reasoning, calls = None, ()
         if content.images:
             self.tally.add(limits.IMAGES, len(content.images))
-        if self._given_ids:
+        if self._unanswered.ids:
             if role == "user":
-                self._given_ids.clear()
+                self._unanswered = _Unanswered()
             elif role == "tool" and call_id is None:
-                call_id, name = self._given_ids.popleft(), None
+                call_id, name = self._unanswered.answer(name), None
         only_references = role == "tool" and 0 < content.references == len(content.texts)
         said = tuple(content.texts), tuple(content.images), reasoning, calls, tools
         self._messages.append(
@@ -84,7 +101,7 @@ class Builder:
     def call(self, call_id: str | None, name: str, arguments: Json | str | None) -> Call:
         if call_id is None:
             call_id = f"functions.{name}:{self._calls}"
-            self._given_ids.append(call_id)
+            self._unanswered.add(call_id, name)
         self._calls += 1
         if isinstance(arguments, str) and arguments:
             call = Call(call_id, name, *parse_arguments(arguments))

@@ -91,18 +91,26 @@ class ChatRequest(RequestSchema):
 
 class ChatOptions(OptionsSchema):
     tool_choice = Shaped(
-        Either(Word("auto", "required", "none"), Object(function=Object(name=STRING))),
+        Either(
+            Word("auto", "required", "none"), Object(function=Object(name=STRING), custom=Object(name=STRING))
+        ),
         "Whether the reply must call a tool.",
     )
     response_format = Shaped(
-        Object(type=STRING, json_schema=Object(schema=ANY_OBJECT)), "Whether the reply must be JSON."
+        Object(type=STRING, json_schema=Object(schema=ANY_OBJECT, json_schema=ANY_OBJECT)),
+        "Whether the reply must be JSON.",
     )
 
     def options(self, body: Json) -> Options:
         choice, reply = body.get("tool_choice"), body.get("response_format")
         mode = choice if isinstance(choice, str) else nested(choice, "allowed_tools", "mode")
-        options = with_tool_choice(super().options(body), mode, nested(choice, "function", "name"))
-        return with_reply_format(options, nested(reply, "type"), nested(reply, "json_schema", "schema"))
+        name = nested(choice, "function", "name") or nested(choice, "custom", "name")
+        options = with_tool_choice(super().options(body), mode, name)
+        # Moonshot looks for the schema in these places, in this order.
+        wrapper = nested(reply, "json_schema")
+        places = nested(wrapper, "schema"), nested(wrapper, "json_schema"), wrapper
+        schema = next((place for place in places if place is not None), None)
+        return with_reply_format(options, nested(reply, "type"), schema)
 
 
 def _add_message(builder: Builder, message: Json, path: str) -> None:

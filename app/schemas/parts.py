@@ -56,10 +56,13 @@ def _read_reference(_: Builder, content: Content, part: Json, __: str) -> None:
         content.references += 1
 
 
+def _read_thinking(builder: Builder, content: Content, part: Json, path: str) -> None:
+    content.reasoning += _THOUGHT.read(builder, part.get("thinking"), path).texts or [""]
+
+
 TEXT = text_in("text")
 REFUSAL = text_in("refusal")
 IGNORED = Part(Object(), lambda *_: None)
-THINKING = Part(
-    Object(thinking=STRING), lambda _, content, part, __: content.reasoning.append(part.get("thinking") or "")
-)
+_THOUGHT = Parts({"text": TEXT})
+THINKING = Part(Object(thinking=_THOUGHT.shape), _read_thinking)
 TOOL_REFERENCE = Part(Object(tool_name=STRING, name=STRING), _read_reference)

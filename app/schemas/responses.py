@@ -17,6 +17,7 @@ from app.schemas.builder import Builder, Content
 from app.schemas.parts import Part, Parts, omitted
 from app.schemas.replies import ResponsesReply
 from app.schemas.shapes import (
+    ANY_ARRAY,
     ANY_OBJECT,
     BOOLEAN,
     STRING,
@@ -74,6 +75,7 @@ class ResponsesRequest(RequestSchema):
     input = Shaped(Either(STRING, Array(_ITEM, limits.MESSAGES)), "A user's message, or items.")
     tools = Shaped(_TOOLS, "Tool definitions.")
     previous_response_id = Shaped(STRING, "Gets a 400, since nothing is stored.")
+    messages = Shaped(ANY_ARRAY, "Another dialect's field. With no `input` it gets a 400, rather than a 0.")
     prompt = Shaped(Either(ANY_OBJECT, BOOLEAN), "A stored prompt is left out, and noted.")
     conversation = Shaped(Either(STRING, ANY_OBJECT), "Gets a 400, since nothing is stored.")
 
@@ -81,9 +83,11 @@ class ResponsesRequest(RequestSchema):
         for name in _STORED:
             if body.get(name) is not None:
                 raise RequestError(f"`{name}` cannot be counted: we store nothing, so send it all as `input`")
+        items = body.get("input")
+        if items is None and body.get("messages"):
+            raise RequestError("a Responses request has `input`, not `messages`")
         if isinstance(body.get("prompt"), dict):
             builder.notes.add(Note.OMITTED_BLOCK)
-        items = body.get("input")
         for path, role in ("instructions", "system"), ("input", "user"):
             if isinstance(body.get(path), str):
                 builder.add_message(path, role, _CONTENT.read(builder, body[path], path))

@@ -142,6 +142,18 @@ def test_legacy_functions_are_converted_and_their_calls_get_ids(own_model):
     assert api.prompt(CHAT, "Own", messages=legacy, functions=[tool()["function"]]) == expected
 
 
+def test_a_result_with_no_id_answers_the_call_of_its_name(api):
+    calls = assistant(tool_calls=[call(call_id=None, name=name) for name in "ab"])
+    prompt = api.prompt(CHAT, "Tiny-K3", messages=[calls, result("B", None, name="b"), result("A", None)])
+    assert 'tool="a" index="1"<|sep|>A' in prompt
+    assert 'tool="b" index="2"<|sep|>B' in prompt
+
+
+def test_thinking_may_be_text_parts(api):
+    turn = assistant([{"type": "thinking", "thinking": [text("Hm"), text("m.")]}])
+    assert api.prompt(CHAT, messages=[turn]) == prompt_of(("assistant", "<think>Hmm.</think>"))
+
+
 def test_a_custom_tool_is_an_estimated_function_of_one_string(api):
     custom_call = {"id": "call00001", "type": "custom", "custom": {"name": "find", "input": "ls"}}
     body = {

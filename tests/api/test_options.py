@@ -44,6 +44,9 @@ def test_a_request_supplies_no_template_and_no_other_variable(own_model):
         (CHAT, {"reasoning_effort": None}, "thinking_effort=max"),
         (CHAT, {"tool_choice": "none"}, "tool_choice=none"),
         (CHAT, {"response_format": {"type": "json_object"}}, "response_format=json_object"),
+        (CHAT, {"response_format": {"type": "json_schema", "json_schema": {"a": 1}}}, '\n{"a":1}'),
+        (CHAT, {"response_format": {"type": "json_schema", "json_schema": {"json_schema": {}}}}, "\n{}"),
+        (CHAT, {"tool_choice": {"type": "custom", "custom": {"name": "f"}}}, "tool_choice=required"),
         (ANTHROPIC, {"output_config": {"effort": "low"}}, "thinking_effort=low"),
         (ANTHROPIC, {"tool_choice": {"type": "any"}}, "tool_choice=required"),
         (

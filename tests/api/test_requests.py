@@ -176,6 +176,13 @@ def test_nothing_stored_can_be_counted(api, field):
     assert "we store nothing" in message
 
 
+def test_messages_sent_to_the_responses_endpoint_are_no_count_of_zero(api):
+    assert api.refusal(RESPONSES, messages=[user("hi")]) == (
+        400,
+        "a Responses request has `input`, not `messages`",
+    )
+
+
 def test_a_stored_prompt_is_noted(api):
     body = {"input": "hi", "prompt": {"id": "pmpt_1"}}
     assert api.notes(RESPONSES, **body) == api.explain(RESPONSES, **body)["notes"] == ["omitted:block"]

@@ -195,3 +195,12 @@ def test_each_type_has_the_outcome_that_was_decided(api, place):
         reply = api.explain(path, **body_around({"type": tag, **fields}))
         outcome = ",".join(reply["notes"]) or (COUNTED if WORD in reply["prompt"] else IGNORED)
         assert (tag, outcome) == (tag, decided)
+
+
+def test_each_thinking_mode_is_taken(api_with_options):
+    modes = types_at(ANTHROPIC_ROOTS, "thinking")
+    prompts = {
+        mode: api_with_options.prompt(ANTHROPIC, messages=[user("hi")], thinking={"type": mode})
+        for mode in modes
+    }
+    assert {mode for mode in modes if not prompts[mode].endswith("<think>")} == {"disabled"}

@@ -86,7 +86,10 @@ def test_max_exits_1_when_an_input_is_over_it(count):
     assert (over.exit_code, over.stderr) == (1, "-:2: 4 tokens for Tiny, over 3\n")
 
 
-@pytest.mark.parametrize("arguments", [(), ("--model", "x"), ("--model", "Hy3-W8A16"), ("--request", "chat")])
+@pytest.mark.parametrize(
+    "arguments",
+    [(), ("--model", "x"), ("--model", "Hy3-W8A16"), ("--request", "chat"), ("--model", "Tiny", ".")],
+)
 def test_nothing_to_count_with_exits_2(count, arguments):
     assert count(*arguments, given="").exit_code == 2
 

@@ -83,6 +83,18 @@ def test_a_running_server_follows_a_pull_and_the_operators_own_files_stay(earlie
     assert (tmp_path / "models/test/tiny/notes.txt").read_text() == "mine"
 
 
+def test_a_file_that_the_hub_lacks_goes_only_if_it_was_pulled(earlier, hub, variables, tmp_path):
+    (hub.root / "test/tiny/chat_template.jinja").unlink()
+    assert command.run("pull", "Tiny", **variables)[0] == 0
+    (hub.root / "test/tiny/tokenizer_config.json").unlink()
+    hub.commit = "d" * 40
+    assert command.run("pull", "Tiny", **variables)[0] == 0
+    assert (earlier(), (tmp_path / "models/test/tiny/tokenizer_config.json").exists()) == (
+        "hi as before",
+        False,
+    )
+
+
 def test_a_killed_pull_leaves_the_earlier_files_serving(earlier, hub, variables):
     halfway, killed = threading.Event(), threading.Event()
     whole, hub.send = hub.send, lambda file, data: (file.write(data[:100]), halfway.set(), killed.wait(30))

@@ -8,6 +8,10 @@ from tests.support.api import CHAT, assistant, call, result, system, text, tool,
 
 TWO_PARTS = [user([text("a"), text("b")])]
 LATER_SYSTEM = [system("One."), user("hi"), system("Two.")]
+IN_THE_LAST_USER_TURN = (
+    "{% if loop.last and m.role == 'user' %}{{ tools }}{{ messages[0].content if not loop.first }}{% endif %}"
+    "{{ m.content if m.role != 'system' }}{{ m.tool_calls }}"
+)
 
 
 def each_message(body):
@@ -65,6 +69,14 @@ def test_content_is_converted_so_that_it_counts(own_model, template, messages, p
         ),
         ("{{ m.content if m.role != 'system' }}", {"messages": LATER_SYSTEM}, ["omitted:block"]),
         ("{{ m.content if m.role != 'system' }}", {"messages": LATER_SYSTEM[:1]}, ["omitted:block"]),
+        (IN_THE_LAST_USER_TURN, {"messages": [system("One."), user("hi")], "tools": [tool()]}, []),
+        (
+            IN_THE_LAST_USER_TURN,
+            {"messages": [system("One."), *tool_loop()], "tools": [tool()]},
+            ["omitted:block", "omitted:tool"],
+        ),
+        ("{{ m.content or m.tool_calls }}", {"messages": tool_loop(content="Wait.")}, ["omitted:block"]),
+        ("{{ m.content or m.tool_calls }}", {"messages": tool_loop()}, []),
         ("{{ m.tool_calls or m.content }}", {"messages": tool_loop(content="Wait.")}, ["omitted:block"]),
         (
             "{{ m.content }}{{ m.tool_calls[0] if m.tool_calls }}",

@@ -51,6 +51,7 @@ def test_a_file_as_windows_saves_it(load):
         (OWN + "alias = []", "alias: unknown key"),
         (OWN + 'aliases = "a"', "aliases: Not a valid list"),
         (OWN + f'aliases = ["{GLM}"]', "aliases: .* already names another model"),
+        (OWN + 'format = "deepseek"\noptions = { reasoning_effort = 1 }', "reasoning_effort: expected"),
         (OWN + "context_window = 0", "context_window: Must be"),
         (OWN + "options = { a = [] }", "options: Not a string"),
         ('[models.A]\nrepo = "../../etc"', "repo: Not"),

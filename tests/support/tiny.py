@@ -60,12 +60,10 @@ format = "kimi-k2"
 [models.Tiny-K3]
 repo = "test/k3"
 format = "kimi-k3"
-switches = { thinking = [true, false], thinking_effort = ["low", "high", "max"] }
 
 [models.Tiny-DeepSeek]
 repo = "test/deepseek"
 format = "deepseek"
-switches = { thinking = [true, false], reasoning_effort = ["low", "high", "max"] }
 """
 CHAT_MODELS = ["Tiny", "Tiny-NFC", "Tiny-K2", "Tiny-K3", "Tiny-DeepSeek"]
 

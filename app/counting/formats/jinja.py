@@ -9,7 +9,7 @@ from app.counting.conversation import Call, Conversation, Json, Message, Note, S
 from app.counting.formats import Prompt
 from app.counting.formats.budget import OverBudgetError
 from app.counting.formats.sandbox import ChatTemplate
-from app.counting.formats.traits import find_traits, name_results, text_parts
+from app.counting.formats.traits import Outline, find_traits, name_results, text_parts
 from app.counting.turns import definitions
 from app.exceptions import UncountableError
 
@@ -42,7 +42,7 @@ class JinjaFormat:
             if tools and self._refuses([{"role": "user", "content": "Hello."}], tools, switches, error):
                 place = "tools"
             raise UncountableError(f"{place}: the model's chat template refuses this: {error}") from None
-        return Prompt([(text, True)], frozenset(self._losses(turns, tools, text)))
+        return Prompt([(text, True)], frozenset(self._losses(turns, tools)))
 
     def tool_variables(self, tools: list[Json] | None) -> Json:
         return {"tools": tools}
@@ -105,15 +105,18 @@ class JinjaFormat:
         others = [turn for turn in turns if turn.role != "system"]
         return [leading._replace(texts=(*kept, last + appended)), *others]
 
-    def _losses(self, turns: Sequence[Message], tools: list[Json] | None, prompt: str) -> Iterator[Note]:
+    def _losses(self, turns: Sequence[Message], tools: list[Json] | None) -> Iterator[Note]:
         traits = self.traits
-        has_system = turns[0].role == "system"
-        if tools and (traits.loses_tools if has_system else traits.loses_tools_without_system):
+        last_role = next((turn.role for turn in reversed(turns) if turn.role != "system"), turns[0].role)
+        outline = Outline(turns[0].role == "system", last_role)
+        if outline in traits.outlines_losing_system:
+            yield Note.OMITTED_BLOCK
+        if tools and outline in traits.outlines_losing_tools:
             yield Note.OMITTED_TOOL
         declared = {tool["function"]["name"] for tool in tools or ()}
         for turn in turns:
-            # A template that drops earlier turns of a role may still show the only turn.
-            if turn.role in traits.lost_roles and (len(turns) > 1 or "\n".join(turn.texts) not in prompt):
+            # A template that drops earlier user turns still shows the only one.
+            if turn.role in traits.lost_roles and (len(turns) > 1 or turn.role != "user"):
                 yield Note.OMITTED_BLOCK
             if turn.only_references and traits.expands_references and not declared.issuperset(turn.texts):
                 yield Note.OMITTED_TOOL
@@ -122,7 +125,7 @@ class JinjaFormat:
             if (
                 traits.loses_calls
                 or (traits.loses_parallel_calls and len(turn.calls) > 1)
-                or (traits.loses_text_beside_calls and turn.texts)
+                or (traits.loses_text_or_calls_together and turn.texts)
             ):
                 yield Note.OMITTED_BLOCK
             for call in turn.calls:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from app.counting.conversation import Json, Role
 
@@ -10,8 +10,16 @@ Render = Callable[[list[Json], list[Json] | None], str]
 
 # Words that no template writes of its own accord.
 _FIRST, _SECOND, _NAME, _OTHER_NAME, _ARGUMENT = "Zqfirst", "Zqsecond", "zqname", "zqother", "Zqargument"
+_SYSTEM = "Zqsystem"
 _CALL_ID, _OTHER_ID = "call00001", "call00002"  # Nine letters and digits, as Mistral's templates insist.
 _BLANKS: tuple[Json, ...] = ({"content": ""}, {}, {"content": None})
+
+
+class Outline(NamedTuple):
+    """How a conversation begins and ends. Templates put tools and system text in its first or last turn."""
+
+    has_system: bool
+    last_role: Role  # Of the last turn that is no system message, if there is one.
 
 
 @dataclass(frozen=True)
@@ -26,11 +34,11 @@ class Traits:
     looks_up_result_names: bool
     # What it drops without a word.
     lost_roles: frozenset[Role]
-    loses_tools: bool
-    loses_tools_without_system: bool
+    outlines_losing_system: frozenset[Outline]
+    outlines_losing_tools: frozenset[Outline]
     loses_calls: bool
     loses_parallel_calls: bool
-    loses_text_beside_calls: bool
+    loses_text_or_calls_together: bool
     loses_arguments: bool
 
 
@@ -57,6 +65,7 @@ def find_traits(render: Render) -> Traits:
     roles: tuple[Role, ...] = get_args(Role)
     if _FIRST not in render([probe.message("user", _FIRST)], None):
         raise ValueError("it does not show a user's message")
+    outlines = [Outline(has_system, role) for has_system in (True, False) for role in roles]
     plain_call = probe.prompt(probe.tool_loop(), [_tool()])
     return Traits(
         roles_with_parts=frozenset(filter(probe.shows_parts, roles)),
@@ -66,12 +75,14 @@ def find_traits(render: Render) -> Traits:
         keeps_later_system=probe.keeps_later_system(),
         expands_references=probe.expands_references(),
         looks_up_result_names=probe.looks_up_result_names(),
-        lost_roles=frozenset(role for role in roles if _FIRST not in probe.as_role(role, _FIRST)),
-        loses_tools=not probe.shows_tools([probe.message("system", "Be brief.")]),
-        loses_tools_without_system=not probe.shows_tools([]),
+        lost_roles=frozenset(
+            role for role in roles if role != "system" and _FIRST not in probe.as_role(role, _FIRST)
+        ),
+        outlines_losing_system=frozenset(filter(probe.loses_system, outlines)),
+        outlines_losing_tools=frozenset(filter(probe.loses_tools, outlines)),
         loses_calls=_ARGUMENT not in plain_call and _NAME not in probe.prompt(probe.tool_loop()[:2]),
         loses_parallel_calls=not probe.shows_parallel_calls(),
-        loses_text_beside_calls=_FIRST not in probe.prompt(probe.tool_loop(said=_FIRST)),
+        loses_text_or_calls_together=not probe.shows_text_and_calls(),
         loses_arguments=_ARGUMENT not in plain_call,
     )
 
@@ -111,9 +122,9 @@ class _Probe:
     def call(self, call_id: str = _CALL_ID, name: str = _NAME) -> Json:
         return {"id": call_id, "type": "function", "function": {"name": name, "arguments": self.arguments}}
 
-    def tool_loop(self, result: str | list[Json] = "Found.", said: str = "") -> list[Json]:
+    def tool_loop(self, result: str | list[Json] = "Found.", said: str = "", name: str = _NAME) -> list[Json]:
         turn = self.message("assistant", said) if said else {"role": "assistant", **self.blank}
-        calling = turn | {"tool_calls": [self.call()]}
+        calling = turn | {"tool_calls": [self.call(name=name)]}
         return [self.message("user", "Hello."), calling, self.message("tool", result)]
 
     def as_role(self, role: Role, content: str | list[Json]) -> str:
@@ -134,9 +145,30 @@ class _Probe:
         is_dumped = f"'{_FIRST}'" in prompt or f'"text": "{_FIRST}"' in prompt
         return _FIRST in prompt and _SECOND in prompt and not is_dumped
 
-    def shows_tools(self, system: list[Json]) -> bool:
-        prompt = self.prompt([*system, self.message("user", "Hello.")], [_tool()])
-        return _NAME in prompt and _FIRST in prompt and _SECOND in prompt
+    def outlined(self, outline: Outline) -> list[Json]:
+        question = self.message("user", "Hello.")
+        rest = {
+            "system": [],
+            "user": [question],
+            "assistant": [question, self.message("assistant", "Yes.")],
+            "tool": self.tool_loop(name=_OTHER_NAME),
+        }
+        return [self.message("system", _SYSTEM)] * outline.has_system + rest[outline.last_role]
+
+    def loses_system(self, outline: Outline) -> bool:
+        messages = self.outlined(outline)
+        return outline.has_system and _SYSTEM not in (
+            self.prompt(messages) or self.prompt(messages, [_tool()])
+        )
+
+    def loses_tools(self, outline: Outline) -> bool:
+        prompt = self.prompt(self.outlined(outline), [_tool()])
+        return not (_NAME in prompt and _FIRST in prompt and _SECOND in prompt)
+
+    def shows_text_and_calls(self) -> bool:
+        messages = self.tool_loop(said=_FIRST)
+        together = self.prompt(messages)
+        return _FIRST in together and (_ARGUMENT in together or _NAME in self.prompt(messages[:2]))
 
     def shows_parallel_calls(self) -> bool:
         one, two = self.tool_loop(), self.tool_loop()
