@@ -1,13 +1,13 @@
 """tokencount: exact token counts for open-weight models."""
 
 from flask import Flask
-from flask.json.provider import DefaultJSONProvider
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from app import errors, middleware
 from app.blueprints import BLUEPRINTS, playground
 from app.counter import Counter
+from app.framework import Application
 from app.keys import KeyRing
 from app.metrics import Metrics
 from app.models.cache import ModelCache
@@ -16,21 +16,13 @@ from app.service import Service
 from app.settings import Settings
 
 
-class _Json(DefaultJSONProvider):
-    sort_keys = False
-    ensure_ascii = False
-
-
 def create_app(settings: Settings) -> Flask:
     """Build the application and load every model on disk. Raises ConfigError for the operator."""
     keys = KeyRing(settings)
     models = ModelCache(load_catalogue(settings))
     models.load_all()
 
-    app = Flask(__name__, static_folder=None)
-    app.json = _Json(app)
-    app.config["PROVIDE_AUTOMATIC_OPTIONS"] = False
-    app.url_map.merge_slashes = False  # It would answer with a redirect in HTML.
+    app = Application()
     counter = Counter(models, request_options=settings.request_options)
     Service(settings, keys, models, counter, Metrics(models)).attach(app)
     middleware.install(app)

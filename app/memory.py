@@ -1,11 +1,14 @@
 """Returns freed memory to the system."""
 
 import ctypes
+import mmap
 import time
+from pathlib import Path
 
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Only glibc has it.
 
-SECONDS_BETWEEN_RELEASES = 15
+SECONDS_BETWEEN_LOOKS = 2
+SPARE_BYTES = 64_000_000  # Room for the largest `text`, which would pay a third more to get its pages back.
 
 
 def release_freed_memory() -> None:
@@ -15,12 +18,21 @@ def release_freed_memory() -> None:
 
 
 class Housekeeper:
-    """Releases seldom, since the next large request pays a third more to get its pages back."""
+    """Releases freed memory whenever the process has grown by more than it may keep spare."""
 
     def __init__(self) -> None:
-        self._last = time.monotonic()
+        self._last_look = time.monotonic()
+        self._settled_bytes = 0
 
     def tidy(self) -> None:
-        if time.monotonic() - self._last > SECONDS_BETWEEN_RELEASES:
-            release_freed_memory()
-            self._last = time.monotonic()
+        if _malloc_trim and time.monotonic() - self._last_look > SECONDS_BETWEEN_LOOKS:
+            self._last_look = time.monotonic()
+            resident = _resident_bytes()
+            self._settled_bytes = min(self._settled_bytes, resident)
+            if resident > self._settled_bytes + SPARE_BYTES:
+                release_freed_memory()
+                self._settled_bytes = _resident_bytes()
+
+
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE

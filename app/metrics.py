@@ -34,12 +34,11 @@ class Metrics:
 
         self._models = models
         self._registry = own = CollectorRegistry()
-        self._requests = Counter(
-            "tokencount_requests", "Requests answered", ["route", "status"], registry=own
-        )
-        self._latency = Histogram(
+        requests = Counter("tokencount_requests", "Requests answered", ["route", "status"], registry=own)
+        latency = Histogram(
             "tokencount_request_seconds", "Time to answer", ["route"], buckets=_BUCKETS, registry=own
         )
+        self._requests, self._latency = cache(requests.labels), cache(latency.labels)
         self._notes = Counter("tokencount_notes", "Counts that were not exact", ["note"], registry=own)
         self._fallbacks = Counter(
             "tokencount_fallbacks", "Counts that fell back to the reference encoder", ["model"], registry=own
@@ -53,8 +52,8 @@ class Metrics:
             multiprocess.MultiProcessCollector(self._registry)
 
     def record_request(self, route: str, status: int, seconds: float) -> None:
-        self._requests.labels(route, status).inc()
-        self._latency.labels(route).observe(seconds)
+        self._requests(route, status).inc()
+        self._latency(route).observe(seconds)
 
     def record_count(self, count: Count) -> None:
         for note in count.notes:

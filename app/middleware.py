@@ -4,18 +4,19 @@ import logging
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, TypeVar
 
-from flask import Flask, Request, Response, current_app, g, request
+from flask import Flask, Request, Response, g, request
 
 from app.counting.limits import MAX_BODY_BYTES
 from app.counting.model import Count
 from app.exceptions import AuthenticationError, MediaTypeError, RequestError, TooLargeError
-from app.service import service_of
+from app.metrics import Metrics
+from app.service import Service, service_of
 
 logger = logging.getLogger(__name__)
 
@@ -37,8 +38,9 @@ class Exchange:
 
 
 def install(app: Flask) -> None:
-    app.before_request(_admit)
-    app.after_request(_record)
+    service = service_of(app)
+    app.before_request(partial(_admit, service, app.view_functions))
+    app.after_request(partial(_conclude, service.metrics))
 
 
 def public(view: View) -> View:
@@ -47,17 +49,16 @@ def public(view: View) -> View:
     return view
 
 
-def _admit() -> None:
+def _admit(service: Service, views: Mapping[str, Callable[..., Any]]) -> None:
     sent: Request = request._get_current_object()  # type: ignore[attr-defined]
-    service = service_of()
     exchange = g.exchange = Exchange(_request_id(sent, service.settings.proxy_hops), time.perf_counter())
-    if sent.endpoint is None or current_app.view_functions[sent.endpoint] in _public_views:
+    if sent.url_rule is None or views[sent.url_rule.endpoint] in _public_views:
         return
     keys = list(_offered_keys(sent))
     if not any(map(service.keys.accepts, keys)):
         raise AuthenticationError("Invalid API key" if keys else "Missing authentication")
     if sent.method == "POST":
-        if not sent.is_json:
+        if sent.environ.get("CONTENT_TYPE") != "application/json" and not sent.is_json:
             raise MediaTypeError("Expected request with `Content-Type: application/json`")
         exchange.body = _read_body(sent)
 
@@ -90,31 +91,34 @@ def _read_body(sent: Request) -> bytes:
     raise TooLargeError(f"the request body is over the limit of {MAX_BODY_BYTES >> 20} MiB")
 
 
-def _record(reply: Response) -> Response:
+def _conclude(metrics: Metrics, reply: Response) -> Response:
     sent: Request = request._get_current_object()  # type: ignore[attr-defined]
     exchange: Exchange = g.exchange
     reply.headers.add("request-id", exchange.id)
     reply.headers.add("x-request-id", exchange.id)
+    reply.call_on_close(partial(_record, metrics, exchange, sent, reply.status_code))
     if exchange.body is None and (sent.content_length or "HTTP_TRANSFER_ENCODING" in sent.environ):
         reply.call_on_close(partial(_drain, sent.stream))
+    return reply
 
+
+def _record(metrics: Metrics, exchange: Exchange, sent: Request, status: int) -> None:
+    """Runs once the reply has gone, so that the sender need not wait for it."""
+    seconds = time.perf_counter() - exchange.started
     # The route is its pattern, and the model is the catalogue's id: nothing here is the sender's text.
     route = sent.url_rule.rule if sent.url_rule else "unmatched"
-    seconds = time.perf_counter() - exchange.started
-    metrics = service_of().metrics
-    metrics.record_request(route, reply.status_code, seconds)
+    metrics.record_request(route, status, seconds)
     for count in exchange.counts:
         metrics.record_count(count)
     fields = {
         "request_id": exchange.id,
         "client": sent.remote_addr,
         "route": route,
-        "status": reply.status_code,
+        "status": status,
         "ms": round(seconds * 1000, 2),
         "model": exchange.counts[0].model_id if len(exchange.counts) == 1 else None,
     }
-    reply.call_on_close(partial(logger.info, "request", extra={"fields": fields}))
-    return reply
+    logger.info("request", extra={"fields": fields})
 
 
 def _drain(body: IO[bytes]) -> None:

@@ -56,7 +56,8 @@ class Worker(GeventWorker):
         if running is None or running is not self._running_at_last_beat:
             super().notify()
         self._running_at_last_beat = running
-        self._memory.tidy()
+        if running is None:  # Memory that a large count is using would pass for settled.
+            self._memory.tidy()
         if self._is_closing:
             # They have had a second to send a last request, and would hold up the exit.
             for waiter, timeout in list(self._idle.items()):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from app.counting.conversation import Conversation
 from app.counting.runs import LONG_RUN, long_runs
+from app.counting.utf8 import utf8_size
 from app.exceptions import TooLargeError
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
@@ -61,7 +62,7 @@ class Tally:
 def exceeds_bytes(text: str, limit: int) -> bool:
     if len(text) * 4 <= limit:
         return False
-    return len(text) > limit or (not text.isascii() and len(text.encode()) > limit)
+    return len(text) > limit or utf8_size(text) > limit
 
 
 def _stretches(conversation: Conversation) -> Iterator[str]:

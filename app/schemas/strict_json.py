@@ -6,7 +6,10 @@ from typing import Any, NoReturn
 
 from app.counting.conversation import Json
 from app.counting.limits import MAX_NESTING
+from app.counting.utf8 import utf8_size
 from app.exceptions import RequestError
+
+_LONG_TEXT = 100_000  # A string of this length is most often a `text`, which is encoded as it stands.
 
 # Escaped backslashes and whole pairs are matched only so that they are skipped.
 _SURROGATE = re.compile(
@@ -78,7 +81,10 @@ def _inspect(value: Any) -> bool:
 
 def _is_encodable(text: str) -> bool:
     try:
-        text.encode("utf-16")  # Several times faster than UTF-8 or a pattern.
+        if len(text) > _LONG_TEXT:
+            utf8_size(text)
+        else:
+            text.encode("utf-16")  # Twice as fast, but of no further use.
     except UnicodeEncodeError:
         return False
     return True

@@ -22,6 +22,12 @@ def test_a_text_is_limited_in_bytes(api):
     assert api.refusal(CHAT, text=at_limit + "!") == (413, "text too long")
 
 
+def test_a_lone_surrogate_in_a_long_text_takes_the_three_bytes_of_its_replacement(api):
+    text = "tea é" * 666_666 + "t"
+    assert api.count(CHAT, text=text + "\ud83d") == api.count(CHAT, text=text + "\ufffd")
+    assert api.refusal(CHAT, text=text + "\ud83d!") == (413, "text too long")
+
+
 def test_a_body_is_limited_to_32_mib(api):
     body = json.dumps({"model": "Tiny", "messages": []}).ljust(32 * 2**20)
     assert api.post(ANTHROPIC, body).status_code == 200
