@@ -13,6 +13,7 @@ from app.counting.encoders.vocabulary import Vocabulary
 from app.counting.formats import Segment
 from app.counting.limits import MAX_REFERENCE_BYTES, exceeds_bytes
 from app.counting.runs import LONG_RUN, kimi_pieces
+from app.counting.utf8 import utf8_size
 from app.exceptions import TooLargeError, UncountableError
 
 Result = TypeVar("Result")
@@ -60,7 +61,7 @@ class Encoder:
                 # fastokens gives no offsets, but byte-level tokens laid end to end spell the text.
                 spelled = unicodedata.normalize("NFC", text) if fast.composes else text
                 ends = array("q", accumulate(map(fast.byte_lengths.__getitem__, ids)))
-                if (ends[-1] if ends else 0) == len(spelled.encode()):
+                if (ends[-1] if ends else 0) == utf8_size(spelled):
                     return Tokens(spelled, fast.composes, ids, ends, fast.markers, fell_back=False)
 
         def tokenize(reference: Reference) -> Tokens:
