@@ -1,11 +1,12 @@
-"""Returns freed memory to the system."""
+"""Keeps glibc's heap from costing more than what it holds."""
 
 import ctypes
 import mmap
 import time
 from pathlib import Path
 
-_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Only glibc has it.
+_libc = ctypes.CDLL(None)
+_malloc_trim = getattr(_libc, "malloc_trim", None)  # Only glibc has it.
 
 SECONDS_BETWEEN_LOOKS = 2
 SPARE_BYTES = 64_000_000  # Room for the largest `text`, which would pay a third more to get its pages back.
@@ -15,6 +16,23 @@ def release_freed_memory() -> None:
     """glibc keeps what is freed: 160 MB after a vocabulary loads, and more as the encoder's caches grow."""
     if _malloc_trim:
         _malloc_trim(0)
+
+
+def seal_heap() -> None:
+    """Take the free gaps in the heap for good, before a fork.
+
+    Vocabularies leave some 200,000 gaps among their tables. A worker that used one would copy its page, and
+    so, in time, 100 MB of what it could share.
+    """
+    if not _malloc_trim:
+        return
+    release_freed_memory()
+    malloc = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t)(("malloc", _libc))
+    heap = _heap_addresses()
+    # Large gaps first and in large pieces, since each piece's header takes a page that was given back.
+    for power in range(22, 3, -1):
+        while malloc(2**power) in heap:
+            pass
 
 
 class Housekeeper:
@@ -36,3 +54,10 @@ class Housekeeper:
 
 def _resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
+def _heap_addresses() -> range:
+    lines = Path("/proc/self/maps").read_bytes().splitlines()
+    spans = (line.split()[0] for line in lines if line.endswith(b"[heap]"))
+    edges = [int(edge, 16) for span in spans for edge in span.split(b"-")]
+    return range(min(edges, default=0), max(edges, default=0))

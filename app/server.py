@@ -12,7 +12,7 @@ from gunicorn.app.base import BaseApplication
 from app import create_app
 from app.exceptions import ConfigError
 from app.logs import log_to_standard_error
-from app.memory import release_freed_memory
+from app.memory import seal_heap
 from app.metrics import share_between_workers
 from app.service import service_of
 from app.settings import Settings
@@ -40,7 +40,7 @@ def load_app(settings: Settings) -> Flask:
     log_to_standard_error()
     share_between_workers()
     app = create_app(settings)
-    release_freed_memory()
+    seal_heap()
     gc.freeze()  # A collection in a worker would otherwise write to, and so copy, the master's pages.
     gc.set_threshold(20_000)  # A parsed conversation is thousands of objects, and none is garbage yet.
     return app
