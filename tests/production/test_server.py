@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -102,6 +103,13 @@ def test_idle_and_stalled_connections_hold_no_worker(server):
             stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
             stack.enter_context(begin_request(server, 100))
         assert post(server).json["tokens"] == 3
+
+
+def test_sixteen_large_requests_at_once_all_get_their_own_count(start):
+    sizes = range(300_000, 300_016)
+    with start() as server, ThreadPoolExecutor(len(sizes)) as pool:
+        replies = pool.map(lambda size: post(server, THREE | {"text": "<think>" * size}), sizes)
+        assert [reply.json["tokens"] for reply in replies] == list(sizes)
 
 
 def test_a_killed_worker_is_replaced_and_sigterm_finishes_requests_in_flight(start):
