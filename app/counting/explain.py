@@ -1,6 +1,5 @@
 """Where a count's tokens go."""
 
-import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from app.counting.conversation import Conversation, Json, Tool
 from app.counting.encoders.encoder import Tokens
 from app.counting.model import Count, Model
+from app.counting.nfc import composed
 from app.counting.spans import Span, find_spans
 
 _TOP_LEVEL_TEXTS = ("system", "instructions")
@@ -60,7 +60,7 @@ def _shares(spans: Iterable[Span], prompt: str, tokens: Tokens) -> Counter[str]:
     def size(text: str) -> int:
         if text.isascii():
             return len(text)
-        return len((unicodedata.normalize("NFC", text) if tokens.composed else text).encode())
+        return len((composed(text) if tokens.composed else text).encode())
 
     shares: Counter[str] = Counter()
     ends = tokens.ends

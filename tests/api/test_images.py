@@ -1,10 +1,13 @@
 import base64
+import io
 import struct
 import zlib
 from urllib.parse import quote_from_bytes
 
+import PIL.Image
 import pytest
 
+from app.counting.image_sizes import image_size
 from tests.support.api import ANTHROPIC, CHAT, RESPONSES, image_block, image_bytes, image_part, text, user
 
 
@@ -88,3 +91,32 @@ def test_the_limit_is_175_megapixels(api):
     assert added(api, image_part(png_claiming(14_000, 12_500))) == 500 * 447
     status, message = api.refusal(CHAT, messages=[user([image_part(png_claiming(14_000, 12_501))])])
     assert (status, message) == (413, "messages[0].content[0]: over the limit of 175 megapixels")
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "options"),
+    [
+        ("JPEG", "CMYK", {"progressive": True, "exif": b"Exif\0\0" + image_bytes(8, 8, "JPEG")}),
+        ("MPO", "RGB", {"save_all": True}),
+        ("WEBP", "RGB", {"lossless": True}),
+        ("WEBP", "RGBA", {}),
+        ("WEBP", "RGB", {"save_all": True}),
+        ("AVIF", "RGBA", {"speed": 10}),
+        ("AVIF", "RGB", {"save_all": True, "speed": 10}),
+        ("TIFF", "I;16B", {}),
+        ("TIFF", "RGB", {"big_tiff": True}),
+        ("TIFF", "RGB", {"compression": "tiff_lzw", "save_all": True}),
+        ("PNG", "P", {"save_all": True}),
+        ("BMP", "1", {}),
+    ],
+)
+def test_each_kind_of_header_gives_the_size_that_was_saved(kind, mode, options):
+    file, frames = io.BytesIO(), [PIL.Image.new(mode, (301, 77), shade) for shade in (0, 1)]
+    frames[0].save(file, kind, **options, append_images=frames[1:] if "save_all" in options else [])
+    assert image_size(file.getvalue()) == (301, 77)
+
+
+def test_a_header_of_too_many_segments_is_refused(api):
+    jpeg, comment = image_bytes(57, 29, "JPEG"), b"\xff\xfe\x00\x03a"
+    assert added(api, image_part(jpeg[:2] + comment * 1000 + jpeg[2:])) == 6
+    assert api.refusal(CHAT, messages=[user([image_part(jpeg[:2] + comment * 1100 + jpeg[2:])])])[0] == 400
