@@ -12,6 +12,7 @@ from app.keys import KeyRing
 from app.metrics import Metrics
 from app.models.cache import ModelCache
 from app.models.catalogue import load_catalogue
+from app.running.runner import Runner
 from app.service import Service
 from app.settings import Settings
 
@@ -24,7 +25,7 @@ def create_app(settings: Settings) -> Flask:
 
     app = Application()
     counter = Counter(models, request_options=settings.request_options)
-    Service(settings, keys, models, counter, Metrics(models)).attach(app)
+    Service(settings, keys, models, counter, Metrics(models), Runner(counter)).attach(app)
     middleware.install(app)
     errors.install(app)
     for blueprint in BLUEPRINTS:

@@ -1,13 +1,12 @@
 """Every failure becomes a reply here."""
 
 import logging
-import traceback
 
 from flask import Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from app.counting.conversation import Json
-from app.exceptions import ModelUnavailableError, RequestError
+from app.exceptions import CrashError, ModelUnavailableError, RequestError, TryAgainError
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +21,8 @@ def _refusal(error: RequestError) -> Response:
     reply = _reply(error.status, error.as_json(), error.in_endpoint_shape)
     if isinstance(error, ModelUnavailableError):
         reply.headers["x-should-retry"] = "false"  # Files do not appear within an SDK's seconds of retrying.
+    elif isinstance(error, TryAgainError):
+        reply.headers["Retry-After"] = "1"  # Claude Code waits out a longer one several times over.
     elif error.status == 401:
         reply.headers["WWW-Authenticate"] = "Bearer"
     return reply
@@ -36,9 +37,8 @@ def _http_error(error: HTTPException) -> Response:
 
 
 def _crash(error: Exception) -> Response:
-    # An exception's text may quote the prompt, so the log gets only its type and where it arose.
-    where = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
-    fields = {"request_id": g.exchange.id, "exception": type(error).__name__, "traceback": where}
+    kind, where = CrashError.of(error).args
+    fields = {"request_id": g.exchange.id, "exception": kind, "traceback": where}
     logger.error("crash", extra={"fields": fields})
     return _reply(500, {"type": "api_error", "message": "internal error"}, in_endpoint_shape=True)
 

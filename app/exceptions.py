@@ -1,5 +1,8 @@
 """The ways a request or a start can fail. `errors.py` turns the first kind into replies."""
 
+import traceback
+from typing import Any
+
 
 class ConfigError(Exception):
     """A setting, catalogue or key file is wrong. The message tells the operator what to change."""
@@ -16,6 +19,10 @@ class RequestError(Exception):
 
     def as_json(self) -> dict[str, str]:
         return {"type": self.type, "message": str(self)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Unpickling must not call `__init__`, which may build the message from other arguments."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
 
 
 class AuthenticationError(RequestError):
@@ -52,3 +59,26 @@ class ModelUnavailableError(RequestError):
     def __init__(self, reason: str) -> None:
         super().__init__("token counting is temporarily unavailable for this model")
         self.reason = reason  # For the operator: it names files.
+
+
+class TryAgainError(RequestError):
+    """Nothing is wrong with the request, and it may well be counted in a moment."""
+
+    status = 503
+    type = "api_error"
+    in_endpoint_shape = True
+
+
+class ClientGoneError(RequestError):
+    status = 499  # As nginx logs it.
+
+
+class CrashError(Exception):
+    """A fault of ours, as its type and the lines where it arose. Its own text may quote the prompt."""
+
+    @classmethod
+    def of(cls, error: Exception) -> "CrashError":
+        if isinstance(error, cls):
+            return error
+        where = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
+        return cls(type(error).__name__, where)

@@ -8,7 +8,6 @@ from pathlib import Path
 _libc = ctypes.CDLL(None)
 _malloc_trim = getattr(_libc, "malloc_trim", None)  # Only glibc has it.
 
-SECONDS_BETWEEN_LOOKS = 2
 SPARE_BYTES = 64_000_000  # Room for the largest `text`, which would pay a third more to get its pages back.
 
 
@@ -38,12 +37,13 @@ def seal_heap() -> None:
 class Housekeeper:
     """Releases freed memory whenever the process has grown by more than it may keep spare."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds_between_looks: float) -> None:
+        self._seconds_between_looks = seconds_between_looks
         self._last_look = time.monotonic()
         self._settled_bytes = 0
 
     def tidy(self) -> None:
-        if _malloc_trim and time.monotonic() - self._last_look > SECONDS_BETWEEN_LOOKS:
+        if _malloc_trim and time.monotonic() - self._last_look > self._seconds_between_looks:
             self._last_look = time.monotonic()
             resident = _resident_bytes()
             self._settled_bytes = min(self._settled_bytes, resident)

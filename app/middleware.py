@@ -1,20 +1,19 @@
-"""What happens around every request: the key, the content type and the size before, the record after."""
+"""What happens around every request: the key before, the record after."""
 
 import logging
 import re
 import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 from flask import Flask, Request, Response, g, request
 
-from app.counting.limits import MAX_BODY_BYTES
+from app.bodies import drain
 from app.counting.model import Count
-from app.exceptions import AuthenticationError, MediaTypeError, RequestError, TooLargeError
+from app.exceptions import AuthenticationError
 from app.metrics import Metrics
 from app.service import Service, service_of
 
@@ -23,7 +22,6 @@ logger = logging.getLogger(__name__)
 View = TypeVar("View", bound=Callable[..., Any])
 
 _PROXY_REQUEST_ID = re.compile(r"[\w-]{8,64}", flags=re.ASCII)
-_DRAIN_SECONDS = 30
 _public_views: set[Callable[..., Any]] = set()
 
 
@@ -33,14 +31,13 @@ class Exchange:
 
     id: str
     started: float
-    body: bytes | None = None  # None until it has been read.
     counts: Sequence[Count] = ()
 
 
 def install(app: Flask) -> None:
     service = service_of(app)
     app.before_request(partial(_admit, service, app.view_functions))
-    app.after_request(partial(_conclude, service.metrics))
+    app.after_request(partial(_conclude, service))
 
 
 def public(view: View) -> View:
@@ -51,16 +48,12 @@ def public(view: View) -> View:
 
 def _admit(service: Service, views: Mapping[str, Callable[..., Any]]) -> None:
     sent: Request = request._get_current_object()  # type: ignore[attr-defined]
-    exchange = g.exchange = Exchange(_request_id(sent, service.settings.proxy_hops), time.perf_counter())
+    g.exchange = Exchange(_request_id(sent, service.settings.proxy_hops), time.perf_counter())
     if sent.url_rule is None or views[sent.url_rule.endpoint] in _public_views:
         return
     keys = list(_offered_keys(sent))
     if not any(map(service.keys.accepts, keys)):
         raise AuthenticationError("Invalid API key" if keys else "Missing authentication")
-    if sent.method == "POST":
-        if sent.environ.get("CONTENT_TYPE") != "application/json" and not sent.is_json:
-            raise MediaTypeError("Expected request with `Content-Type: application/json`")
-        exchange.body = _read_body(sent)
 
 
 def _request_id(sent: Request, proxy_hops: int) -> str:
@@ -78,27 +71,14 @@ def _offered_keys(sent: Request) -> Iterator[bytes]:
     yield from filter(None, map(bytes.strip, keys))
 
 
-def _read_body(sent: Request) -> bytes:
-    # Flask's own limit would cut a chunked body short without a word.
-    length = sent.content_length
-    if length is None or length <= MAX_BODY_BYTES:
-        try:
-            body = sent.stream.read(MAX_BODY_BYTES + 1 if length is None else length)
-        except Exception:  # Each server has its own types for these.
-            raise RequestError("the request body was cut off, stalled or badly chunked") from None
-        if len(body) <= MAX_BODY_BYTES:
-            return body
-    raise TooLargeError(f"the request body is over the limit of {MAX_BODY_BYTES >> 20} MiB")
-
-
-def _conclude(metrics: Metrics, reply: Response) -> Response:
+def _conclude(service: Service, reply: Response) -> Response:
     sent: Request = request._get_current_object()  # type: ignore[attr-defined]
     exchange: Exchange = g.exchange
     reply.headers.add("request-id", exchange.id)
     reply.headers.add("x-request-id", exchange.id)
-    reply.call_on_close(partial(_record, metrics, exchange, sent, reply.status_code))
-    if exchange.body is None and (sent.content_length or "HTTP_TRANSFER_ENCODING" in sent.environ):
-        reply.call_on_close(partial(_drain, sent.stream))
+    reply.call_on_close(partial(_record, service.metrics, exchange, sent, reply.status_code))
+    if sent.content_length or "HTTP_TRANSFER_ENCODING" in sent.environ:
+        reply.call_on_close(partial(drain, sent, service.runner))
     return reply
 
 
@@ -119,11 +99,3 @@ def _record(metrics: Metrics, exchange: Exchange, sent: Request, status: int) ->
         "model": exchange.counts[0].model_id if len(exchange.counts) == 1 else None,
     }
     logger.info("request", extra={"fields": fields})
-
-
-def _drain(body: IO[bytes]) -> None:
-    """Closing a socket with unread data resets it, and the sender then never sees the reply."""
-    deadline = time.monotonic() + _DRAIN_SECONDS
-    with suppress(Exception):
-        while body.read(1 << 16) and time.monotonic() < deadline:
-            pass

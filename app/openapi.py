@@ -23,7 +23,7 @@ _ERRORS = {
     413: "Over a limit",
     415: "Not `application/json`",
     422: "A field is missing or of the wrong type",
-    503: "The model's files are missing or broken",
+    503: "The model's files are missing or broken; or, with `Retry-After`, too much is waiting",
 }
 _NOTES_HEADER = {
     "description": f"What is not exact, comma-separated: {', '.join(Note)}. An exact count has none.",

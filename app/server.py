@@ -24,6 +24,7 @@ def gunicorn_settings(settings: Settings) -> dict[str, Any]:
         "workers": settings.workers,
         "worker_class": "app.worker.Worker",
         "preload_app": True,  # Workers share the master's vocabularies.
+        "worker_connections": 10_000,
         "timeout": 60,
         "graceful_timeout": 30,
         "keepalive": 75,  # Longer than nginx keeps a connection, so that nginx closes it first.

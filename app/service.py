@@ -1,6 +1,6 @@
 """What one application holds, and how a request reaches it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import cast
 
 from flask import Flask, current_app
@@ -9,18 +9,22 @@ from app.counter import Counter
 from app.keys import KeyRing
 from app.metrics import Metrics
 from app.models.cache import ModelCache
+from app.running.runner import Runner
+from app.running.waiting import WaitingRoom
 from app.settings import Settings
 
 _EXTENSION = "tokencount"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Service:
     settings: Settings
     keys: KeyRing
     models: ModelCache
     counter: Counter
     metrics: Metrics
+    runner: Runner  # Our worker puts its own here.
+    waiting_room: WaitingRoom = field(default_factory=WaitingRoom)
 
     def attach(self, app: Flask) -> None:
         app.extensions[_EXTENSION] = self

@@ -3,12 +3,12 @@
 from flask import Blueprint, Response
 
 from app.blueprints.answering import answer
+from app.counter import Counter
 from app.schemas.chat import CHAT
-from app.service import service_of
 
 blueprint = Blueprint("batch", __name__)
 
 
 @blueprint.post(f"{CHAT.path}/batch")
 def batch() -> Response:
-    return answer(service_of().counter.count_batch)
+    return answer(Counter.count_batch)

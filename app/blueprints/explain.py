@@ -1,18 +1,16 @@
 """Says where the tokens go, under each counting path."""
 
-from functools import partial
-
 from flask import Blueprint, Response
 
-from app.blueprints.answering import answer
+from app.blueprints.answering import answer_in
+from app.counter import Counter
 from app.schemas.dialects import DIALECTS
-from app.service import service_of
 
 blueprint = Blueprint("explain", __name__)
 
 
 def explain(dialect: str) -> Response:
-    return answer(partial(service_of().counter.explain, DIALECTS[dialect]))
+    return answer_in(DIALECTS[dialect], Counter.explain, passes=4)
 
 
 for name, each in DIALECTS.items():

@@ -32,6 +32,8 @@ MESSAGES = Limit(100_000, "messages")
 TOOLS = Limit(10_000, "tools")
 IMAGES = Limit(2_000, "images")
 PARTS = Limit(500_000, "parts, calls and arguments")
+JSON_VALUES = Limit(4_000_000, "JSON values in a body")
+ARGUMENT_VALUES = Limit(JSON_VALUES.most, "JSON values in the arguments of calls")
 LONG_RUN_BYTES = Limit(4_000_000, f"bytes in runs of over {LONG_RUN:,} blank or non-blank characters")
 
 
@@ -46,6 +48,7 @@ class Tally:
         self._sums: dict[Limit, int] = {}
         # No encoding of JSON is half the size of UTF-8, so a smaller body need not be searched.
         self._may_hold_too_many_runs = body_bytes * 2 > LONG_RUN_BYTES.most
+        self.may_hold_too_many_values = body_bytes > 2 * ARGUMENT_VALUES.most
 
     def add(self, limit: Limit, amount: int) -> None:
         self._sums[limit] = total = self._sums.get(limit, 0) + amount

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from app.counting.conversation import Conversation, Json, Note, Switches
 from app.counting.encoders.encoder import Encoder
 from app.counting.formats import Format, Prompt
+from app.counting.formats.budget import check_prompt
 from app.counting.images import UNSEEN_IMAGE_TOKENS, image_tokens
 from app.counting.switches import Choices, set_switches
 from app.counting.turns import normalise
@@ -59,4 +60,6 @@ class Model:
             raise UncountableError(f"{self.id} has no chat template, so it counts only `text`")
         switches = set_switches(self.choices, self.switches, conversation.options)
         turns = normalise(conversation, keep_message_tools=self.format.declares_tools_in_place)
-        return self.format.render(turns, switches) if turns.messages else Prompt([])
+        prompt = self.format.render(turns, switches) if turns.messages else Prompt([])
+        check_prompt(prompt, turns)
+        return prompt

@@ -17,7 +17,7 @@ def first_pieces(tokens: Tokens) -> tuple[list[Json], bool]:
         splits_character = end < len(spelled) and spelled[end] & 0b1100_0000 == 0b1000_0000
         if splits_character or (index < last and tokens.ends[index + 1] == end):
             continue
-        ids = tokens.ids[first : index + 1]
+        ids = list(tokens.ids[first : index + 1])
         pieces.append({"text": spelled[start:end].decode(), "ids": ids, "special": ids[0] in tokens.markers})
         first, start = index + 1, end
     return pieces, first <= last

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 
 from app.counting.model import Model
+from app.counting.steps import Step, in_one_piece
 from app.exceptions import ConfigError, ModelUnavailableError
 from app.models.catalogue import Catalogue, Entry
 from app.models.files import MissingFilesError, current_folder, fingerprint
@@ -66,7 +67,7 @@ class ModelCache:
             return slot
         files = fingerprint(entry)
         if slot is None or slot.fingerprint != files:
-            with self._loading:
+            with in_one_piece(Step.LOAD), self._loading:
                 slot = self._slots.get(entry.id)
                 if slot is None or slot.fingerprint != files:
                     slot = self._slots[entry.id] = _load(entry, files)

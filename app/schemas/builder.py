@@ -5,7 +5,7 @@ from collections import OrderedDict, defaultdict, deque
 from app.counting import limits
 from app.counting.conversation import Call, Conversation, Image, Json, Message, Note, Role, Tool
 from app.counting.limits import Tally
-from app.schemas.strict_json import parse_arguments
+from app.schemas.strict_json import count_values, parse_arguments
 
 ROLES: dict[str, Role] = {
     "system": "system",
@@ -104,6 +104,8 @@ class Builder:
             self._unanswered.add(call_id, name)
         self._calls += 1
         if isinstance(arguments, str) and arguments:
+            if self.tally.may_hold_too_many_values:
+                self.tally.add(limits.ARGUMENT_VALUES, count_values(arguments))
             call = Call(call_id, name, *parse_arguments(arguments))
         else:
             call = Call(call_id, name, arguments if isinstance(arguments, dict) else {})

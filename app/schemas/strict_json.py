@@ -5,12 +5,13 @@ import re
 from typing import Any, NoReturn
 
 from app.counting.conversation import Json
-from app.counting.limits import MAX_NESTING
+from app.counting.limits import JSON_VALUES, MAX_NESTING
 from app.counting.utf8 import utf8_size
 from app.exceptions import RequestError
 
 _LONG_TEXT = 100_000  # A string of this length is most often a `text`, which is encoded as it stands.
 
+_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 # Escaped backslashes and whole pairs are matched only so that they are skipped.
 _SURROGATE = re.compile(
     r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>\\ud[89a-f]\w\w|[\ud800-\udfff])", flags=re.IGNORECASE
@@ -26,11 +27,14 @@ class _TooDeepError(RequestError):
 
 def parse_body(body: bytes | str) -> Any:
     try:
-        value = json.loads(body, parse_constant=_refuse_constant)
+        text = body if isinstance(body, str) else body.decode(json.detect_encoding(body), "surrogatepass")
+        _check_values(text)
+        value = _decode(text)
     except RecursionError:
         raise _TooDeepError from None
     except ValueError as error:
         raise RequestError(f"Failed to parse the request body as JSON: {error}") from None
+    del text  # With one emoji in it, it takes four bytes a character.
     if _inspect(value):
         return json.loads(_without_lone_surrogates(json.dumps(value, ensure_ascii=False)))
     return value
@@ -47,6 +51,18 @@ def parse_arguments(text: str) -> tuple[Json | None, str]:
     if _inspect(value):
         return parse_arguments(_without_lone_surrogates(text))
     return value if isinstance(value, dict) else None, text
+
+
+def count_values(text: str) -> int:
+    """The values in a JSON text, found without building them."""
+    structure = _STRING.sub("0", text)
+    return 1 + sum(map(structure.count, ",[{")) - structure.count("[]") - structure.count("{}")
+
+
+def _check_values(text: str) -> None:
+    # A value takes two characters, and follows one of these three. Strings may hold them too.
+    if len(text) > 2 * JSON_VALUES.most and sum(map(text.count, ",[{")) >= JSON_VALUES.most:
+        JSON_VALUES.check(count_values(text))
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.api import ANTHROPIC, CHAT, RESPONSES, assistant, call, text, tool, tool_loop, user
+from tests.support.api import ANTHROPIC, CHAT, RESPONSES, assistant, call, result, text, tool, tool_loop, user
 from tests.support.tiny import CHAT_MODELS
 
 BATCH = f"{CHAT}/batch"
@@ -117,3 +117,25 @@ def test_one_bad_item_of_a_batch_fails_alone(api):
 )
 def test_sums_and_nesting_are_limits_on_the_whole_batch(api, item, times, status):
     assert api.post(BATCH, {"requests": [{"model": "Tiny", **item}] * times}).status_code == status
+
+
+def test_json_values_are_limited_and_punctuation_in_strings_is_not(api):
+    def body(zeros):
+        return b'{"model":"Tiny","text":"","a":"\\",[{,,,,,,","b":[{},[],%s]}' % b",".join([b"0"] * zeros)
+
+    assert api.post(CHAT, body(4_000_000 - 7)).status_code == 200
+    assert api.post(CHAT, body(4_000_000 - 6)).json["error"]["message"] == (
+        "over the limit of 4,000,000 JSON values in a body"
+    )
+
+
+def test_values_in_arguments_are_limited_by_their_sum(api):
+    calls = [call(json.dumps({"a": [0] * 2_000_000}))] * 2
+    status, message = api.refusal(CHAT, messages=[assistant(tool_calls=calls)])
+    assert (status, message) == (413, "over the limit of 4,000,000 JSON values in the arguments of calls")
+
+
+def test_a_format_may_not_multiply_its_input(api):
+    messages = [assistant(tool_calls=[call(name="a& " * 30_000)]), *[result("")] * 100]
+    status, message = api.refusal(CHAT, "Tiny-K3", messages=messages)
+    assert (status, message.startswith("over the limit on a prompt: 40 times its request")) == (413, True)

@@ -1,5 +1,6 @@
 import itertools
 import threading
+import unicodedata
 
 import pytest
 from hypothesis import assume, given
@@ -10,6 +11,7 @@ from app.counting import runs
 from app.counting.encoders import lanes
 from app.counting.encoders.fast import FastEncoder, is_miscounted
 from app.counting.encoders.reference import load_reference
+from app.counting.nfc import composed
 from app.models.files import read_files
 from tests.support import tiny
 from tests.support.api import CHAT, user
@@ -28,7 +30,7 @@ def test_the_fast_encoder_equals_the_reference(api, name):
     )
     def check(segments):
         assume(not is_miscounted("".join(text for text, _ in segments)))
-        assert encoder.tokenize(segments).ids == reference.ids(segments)
+        assert list(encoder.tokenize(segments).ids) == reference.ids(segments)
         assert encoder.count(segments) == (len(reference.ids(segments)), False)
 
     check()
@@ -110,3 +112,9 @@ def test_probing_finds_the_long_runs_that_reading_everything_does(stretches):
 def test_kimis_cuts():
     assert [len(piece) for piece in runs.kimi_pieces("x " + "a" * 50_001 + " y")] == [25_002, 25_000, 3]
     assert [len(piece) for piece in runs.kimi_pieces("a " * 200_001)] == [400_000, 2]
+
+
+@given(st.lists(st.tuples(st.sampled_from("ae\u0301\u0316\u0344\u0f73\u1161\u1100🍵"), st.integers(1, 40))))
+def test_composing_equals_pythons_own(runs_of_one):
+    said = "".join(character * times for character, times in runs_of_one)
+    assert composed(said) == unicodedata.normalize("NFC", said)

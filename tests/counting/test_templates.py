@@ -114,6 +114,14 @@ def test_a_refusal_is_a_400_that_says_where_and_why(own_model):
     assert refusal == (400, "messages[2]: the model's chat template refuses this: No shouting.")
 
 
+def test_a_refusal_takes_one_rendering(own_model, monkeypatch):
+    api = own_model(each_message("{{ raise_exception('No.') if '!' in m.content else m.content }}"))
+    renderings, render = [], ChatTemplate.render
+    monkeypatch.setattr(ChatTemplate, "render", lambda *given: renderings.append(1) or render(*given))
+    _, message = api.refusal(CHAT, "Own", messages=[*[user("a")] * 700, user("!"), *[user("a")] * 300])
+    assert (message.partition(":")[0], len(renderings)) == ("messages[700]", 1)
+
+
 @pytest.mark.parametrize(
     "runaway",
     [

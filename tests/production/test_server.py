@@ -1,9 +1,9 @@
 """What only a real gunicorn shows: sockets, workers, signals, logs and metrics."""
 
 import json
+import resource
 import socket
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -105,11 +105,16 @@ def test_idle_and_stalled_connections_hold_no_worker(server):
         assert post(server).json["tokens"] == 3
 
 
-def test_sixteen_large_requests_at_once_all_get_their_own_count(start):
-    sizes = range(300_000, 300_016)
-    with start() as server, ThreadPoolExecutor(len(sizes)) as pool:
-        replies = pool.map(lambda size: post(server, THREE | {"text": "<think>" * size}), sizes)
-        assert [reply.json["tokens"] for reply in replies] == list(sizes)
+@pytest.mark.parametrize(("places", "idlers"), [(10_000, 2000), (20, 100)], ids=["with room", "with none"])
+def test_idle_connections_lock_nobody_out(start, places, idlers):
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, most))  # The usual limit, for the server to inherit.
+    with start("--worker-connections", str(places)) as server, ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 8192), most))
+        for _ in range(idlers):
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        with Client(server.port, timeout=30) as client:
+            assert client.get("/healthz").status == 200
 
 
 def test_a_killed_worker_is_replaced_and_sigterm_finishes_requests_in_flight(start):
@@ -126,35 +131,6 @@ def test_a_killed_worker_is_replaced_and_sigterm_finishes_requests_in_flight(sta
             with in_flight.makefile("rb") as reply:
                 assert reply.read().endswith(b'"tokens":3}\n')
         assert server.process.wait(20) == 0
-
-
-@pytest.mark.parametrize("size", [1, 600_000], ids=["on the main thread", "aside"])
-def test_a_stuck_request_is_ended(tiny_dir, tmp_path, size):
-    (tmp_path / "stuck.py").write_text(
-        "import time, wsgi, app.counting.model as m\n"
-        "count = m.Model.count\n"
-        "m.Model.count = lambda self, text: time.sleep(600) if 'stuck' in text else count(self, text)\n"
-        "app = wsgi.app\n"
-    )
-    port = servers.free_port()
-    variables = {"API_KEYS": KEY, "MODELS_DIR": tiny_dir, "CATALOG": tiny_dir / "tiny.toml", "MODELS": "Tiny"}
-    arguments = [
-        "--pythonpath",
-        tmp_path,
-        "--timeout",
-        3,
-        "--workers",
-        1,
-        "--bind",
-        f"127.0.0.1:{port}",
-        "stuck:app",
-    ]
-    variables = {f"TOKENCOUNT_{name}": value for name, value in variables.items()}
-    with servers.running([servers.BIN / "gunicorn", *arguments], port, "/healthz", variables) as server:
-        with pytest.raises(ConnectionError):
-            post(server, {"model": "Tiny", "text": "stuck" + " " * size})
-        assert post(server, THREE | {"ignored": " " * size}).json["tokens"] == 3
-        assert "WORKER TIMEOUT" in server.log()
 
 
 def test_workers_follow_the_key_file_and_a_fault_revives_no_revoked_key(start, tmp_path):

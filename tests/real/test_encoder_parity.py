@@ -26,7 +26,7 @@ def test_the_fast_encoder_equals_the_reference(real_api, model):
 
     def check(text):
         if not is_miscounted(text):
-            assert encoder._fast.ids([(text, True)]) == reference.ids([(text, True)])
+            assert list(encoder._fast.ids([(text, True)])) == reference.ids([(text, True)])
 
     assert fast_encoder_agrees(encoder._fast, vocabulary)
     settings(max_examples=300)(given(awkward_texts)(lambda text: check(text)))()

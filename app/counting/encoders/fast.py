@@ -1,9 +1,9 @@
 """The fast encoder: fastokens."""
 
+from array import array
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
 from weakref import WeakValueDictionary
 
 import fastokens
@@ -11,9 +11,6 @@ import fastokens
 from app.counting.encoders.lanes import in_lane
 from app.counting.encoders.vocabulary import KIMI_PATTERN, Vocabulary
 from app.counting.formats import Segment
-
-# `encode` lets other threads run and `encode_segments` does not, but a call a segment is slow for many.
-_FEW_SEGMENTS = 200
 
 
 class FastEncoder:
@@ -44,18 +41,18 @@ class FastEncoder:
         return self.ids([("e\u0301", True)]) == self.ids([("\u00e9", True)])
 
     def count(self, segments: list[Segment]) -> int:
-        return in_lane(self, lambda: sum(map(len, self._encode(segments))))
+        if len(segments) == 1 and segments[0][1]:  # Unlike `encode_segments`, this lets other threads run.
+            return in_lane(self, lambda: len(self._tokenizer.encode(segments[0][0])))
+        return in_lane(self, lambda: len(self._tokenizer.encode_segments(segments)))
 
-    def ids(self, segments: list[Segment]) -> list[int]:
-        ids: list[int] = []
-        for encoding in in_lane(self, lambda: self._encode(segments)):
-            ids += encoding.ids
-        return ids
+    def ids(self, segments: list[Segment]) -> "array[int]":
+        return in_lane(self, lambda: self._ids(segments))
 
-    def _encode(self, segments: list[Segment]) -> list[Any]:
-        if len(segments) <= _FEW_SEGMENTS and all(has_markers for _, has_markers in segments):
-            return [self._tokenizer.encode(text) for text, _ in segments]
-        return [self._tokenizer.encode_segments(segments)]
+    def _ids(self, segments: list[Segment]) -> "array[int]":
+        if all(has_markers for _, has_markers in segments):
+            # Four bytes a token, where a list of ids takes forty.
+            return array("I", self._tokenizer.encode_batch_flat([text for text, _ in segments])[0])
+        return array("I", self._tokenizer.encode_segments(segments).ids)
 
     def _byte_length(self, token: int) -> int:
         if token in self.markers:

@@ -2,7 +2,7 @@
 
 fastokens keeps its caches per thread, and for four tokenizers only: a thread that rotates over five spends
 3 ms a call on rebuilding them. So the main thread serves its first four itself, and each further four get a
-helper. Other threads, which count large bodies, get none: there 3 ms is little, and a cache is 30 MB.
+helper. Other threads get none.
 """
 
 import os

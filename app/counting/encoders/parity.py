@@ -42,6 +42,6 @@ def fast_encoder_agrees(fast: FastEncoder, vocabulary: Vocabulary) -> bool:
     texts = [*_FRAGMENTS, *(f"a {marker} b{marker}\n" for marker in markers)]
     texts += ("".join(chooser.choices(fragments, k=12)) for _ in range(500))
     try:
-        return all(fast.ids([(text, True)]) == reference.ids([(text, True)]) for text in texts)
+        return all(list(fast.ids([(text, True)])) == reference.ids([(text, True)]) for text in texts)
     except ValueError:
         return False

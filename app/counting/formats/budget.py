@@ -1,21 +1,24 @@
-"""Bounds on a template's time and output, so that one that loops or explodes ends only its own request."""
+"""Bounds on a template's time and any format's output: one that loops or explodes ends only its request."""
 
 import json
 import time
-from collections.abc import Iterator, Sized
+from collections.abc import Callable, Iterator, Sized
 from functools import cached_property
 from itertools import repeat
 from typing import Any, TypeVar
 
+from app.counting.conversation import Conversation
+from app.counting.formats import Prompt
 from app.counting.limits import MAX_PROMPT_CHARACTERS
+from app.exceptions import TooLargeError
 
 Value = TypeVar("Value")
 
 _FREE_SECONDS = 1.0
 _SECONDS_PER_CHARACTER = 2e-6  # Of input. The slowest built-in template takes under half of that.
 _MOST_SECONDS = 30.0
-_FREE_CHARACTERS = 4_000_000
-_MOST_GROWTH = 40  # MiniMax writes 45 characters for each "0, " of an array argument.
+FREE_CHARACTERS = 4_000_000
+MOST_GROWTH = 40  # MiniMax writes 45 characters for each "0, " of an array argument.
 _STEPS_BETWEEN_CHECKS = 64
 _SEQUENCES = (str, list, tuple)
 
@@ -40,13 +43,35 @@ class Budget:
                 raise OverBudgetError("it runs for too long")
 
     def check_output(self, characters: int) -> None:
-        check_size(characters)
-        if characters > _FREE_CHARACTERS and characters > self._input_size * _MOST_GROWTH:
+        if is_too_long(characters, lambda: self._input_size):
             raise OverBudgetError("it writes too much")
 
     @cached_property
     def _input_size(self) -> int:
         return len(json.dumps(self._variables, ensure_ascii=False))
+
+
+def is_too_long(characters: int, input_size: Callable[[], int]) -> bool:
+    """Whether a format that wrote so much has multiplied its input."""
+    return characters > FREE_CHARACTERS and characters > min(
+        input_size() * MOST_GROWTH, MAX_PROMPT_CHARACTERS
+    )
+
+
+def check_prompt(prompt: Prompt, conversation: Conversation) -> None:
+    """The bound on any format's output. Segments may share one text, so this comes before they are joined."""
+
+    def input_size() -> int:
+        said = [message._replace(images=()) for message in conversation.messages]
+        return len(
+            json.dumps([said, conversation.tools, conversation.options.reply_schema], ensure_ascii=False)
+        )
+
+    if is_too_long(sum([len(text) for text, _ in prompt.segments]), input_size):
+        raise TooLargeError(
+            f"over the limit on a prompt: {MOST_GROWTH} times its request, "
+            f"and {MAX_PROMPT_CHARACTERS:,} characters"
+        )
 
 
 def check_size(size: int, most: int = MAX_PROMPT_CHARACTERS) -> None:
@@ -63,7 +88,7 @@ def bounded(value: Value) -> Value:
 def bounded_product(left: Any, right: Any) -> Any:
     for sequence, times in (left, right), (right, left):
         if isinstance(sequence, Sized) and isinstance(times, int):
-            check_size(len(sequence) * times, _FREE_CHARACTERS)
+            check_size(len(sequence) * times, FREE_CHARACTERS)
     if isinstance(left, int) and isinstance(right, int):
         check_size(left.bit_length() + right.bit_length(), 100_000)
     return left * right

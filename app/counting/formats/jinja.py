@@ -1,7 +1,7 @@
 """The format of any model that has a Jinja chat template."""
 
 import json
-from bisect import bisect_left
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -38,7 +38,7 @@ class JinjaFormat:
         except OverBudgetError as error:
             raise UncountableError(f"the model's chat template was stopped: {error}") from None
         except Exception as error:
-            place = turns[self._first_refused(messages, tools, switches, error)].path
+            place = turns[_message_in_hand(messages, error)].path
             if tools and self._refuses([{"role": "user", "content": "Hello."}], tools, switches, error):
                 place = "tools"
             raise UncountableError(f"{place}: the model's chat template refuses this: {error}") from None
@@ -132,16 +132,6 @@ class JinjaFormat:
                 if call.arguments is None or (call.arguments and traits.loses_arguments > traits.loses_calls):
                     yield Note.OMITTED_ARGUMENTS
 
-    def _first_refused(
-        self, messages: list[Json], tools: list[Json] | None, switches: Switches, error: Exception
-    ) -> int:
-        """Templates say why but not where, so look for the shortest conversation that fails the same way."""
-        return bisect_left(
-            range(len(messages) - 1),
-            True,
-            key=lambda last: self._refuses(messages[: last + 1], tools, switches, error),
-        )
-
     def _refuses(
         self, messages: list[Json], tools: list[Json] | None, switches: Switches, error: Exception
     ) -> bool:
@@ -150,6 +140,15 @@ class JinjaFormat:
         except Exception as other:
             return str(other) == str(error)
         return False
+
+
+def _message_in_hand(messages: list[Json], error: Exception) -> int:
+    """Templates say why but not where. The innermost of their frames that holds a message does."""
+    places = {id(message): index for index, message in enumerate(messages)}
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if held := [places[id(value)] for value in frame.f_locals.values() if id(value) in places]:
+            return max(held)
+    return 0
 
 
 class TemplatePair:

@@ -11,6 +11,7 @@ from app.counting.formats.budget import check_size
 from app.counting.formats.jinja import JinjaFormat
 
 _STEP = "  "
+_MOST_COPIED = 500_000_000
 _CONSTRAINTS = {
     "string": ("maxLength", "minLength", "pattern"),
     "number": ("maximum", "minimum"),
@@ -57,7 +58,7 @@ class _Writer:
     def __init__(self) -> None:
         self._definitions: Json = {}
         self._refers_to_itself = False
-        self._comment_indents = 0
+        self._copied = 0
 
     def function(self, function: Json) -> str:
         self._definitions, self._refers_to_itself = {}, False
@@ -119,6 +120,7 @@ class _Writer:
         if "properties" not in schema:
             return {}, others
         required = set(schema.get("required", ()))
+        self._charge(len(schema["properties"]), indent)
         properties = {
             name: f"{self._doc(member, indent)}{_default(member, indent)}"
             f"{indent}{name}{'' if name in required else '?'}: {self._type(member, indent)}"
@@ -136,12 +138,16 @@ class _Writer:
         constraints = [f"{key}: {schema[key]}" for key in _CONSTRAINTS.get(kind, ()) if key in schema]
         return f"{comment}{indent}// {', '.join(constraints)}\n" if constraints else comment
 
+    def _charge(self, lines: int, indent: str) -> None:
+        """Many lines, nested deep, multiply the input: each is indented, and then copied at every level."""
+        self._copied += lines * len(indent) * (len(indent) // len(_STEP))
+        check_size(self._copied, _MOST_COPIED)
+
     def _comment(self, schema: Json, indent: str) -> str:
         if not (description := schema.get("description")):
             return ""
         lines = description.split("\n")
-        self._comment_indents += len(lines) * len(indent)  # Many lines, nested deep, multiply the input.
-        check_size(self._comment_indents)
+        self._charge(len(lines), indent)
         return "".join([f"{indent}// {line}\n" if line else "\n" for line in lines])
 
 

@@ -6,6 +6,7 @@ The markers and fixed strings are those of Moonshot's `encoding_k3.py`.
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -86,13 +87,18 @@ class _Writer:
 
     def __init__(self) -> None:
         self.segments: list[Segment] = []
+        self._escaped = cache(_escaped)  # A call's name stands again in each of its results.
 
     def open(self, tag: str, **attributes: str | None) -> None:
         self.segments.append((f"<|open|>{tag}", True))
         for key, value in attributes.items():
             if value is not None:
-                escaped = value.replace("&", "&amp;").replace('"', "&quot;")
-                self.segments += (f" {key}", False), ('="', False), (escaped, False), ('"', False)
+                self.segments += (
+                    (f" {key}", False),
+                    ('="', False),
+                    (self._escaped(value), False),
+                    ('"', False),
+                )
         self.segments.append(("<|sep|>", True))
 
     def close(self, tag: str) -> None:
@@ -152,6 +158,10 @@ class _Writer:
             self.note("response-format", _JSON_REPLY.format("json_schema") + schema)
         elif options.json_reply:
             self.note("response-format", _JSON_REPLY.format("json_object"))
+
+
+def _escaped(value: str) -> str:
+    return value.replace("&", "&amp;").replace('"', "&quot;")
 
 
 def _named_results(results: list[Message], calls: Sequence[Call], answered: int) -> list[tuple[str, Message]]:

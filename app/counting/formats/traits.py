@@ -53,7 +53,7 @@ def name_results(messages: list[Json]) -> None:
     }
     for message in messages:
         if message["role"] == "tool" and not message.get("name"):
-            if message.get("tool_call_id") in names:
+            if names.get(message.get("tool_call_id")):
                 message["name"] = names[message["tool_call_id"]]
             else:
                 message.pop("tool_call_id", None)
