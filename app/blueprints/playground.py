@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from flask import Blueprint, Response, send_from_directory
+from flask import Blueprint, Response, request, send_from_directory
+from werkzeug.http import parse_date
 
 from app.middleware import public
 
@@ -24,8 +25,18 @@ def page() -> Response:
 @blueprint.get("/playground/<name>")
 @public
 def file(name: str) -> Response:
+    _disarm_impossible_dates()
     response = send_from_directory(FOLDER, name)
     response.headers["Content-Security-Policy"] = POLICY
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Referrer-Policy"] = "no-referrer"
     return response
+
+
+def _disarm_impossible_dates() -> None:
+    """Werkzeug takes a malformed date for a condition that is not met, but raises on one that overflows."""
+    for header in "HTTP_IF_MODIFIED_SINCE", "HTTP_IF_RANGE":
+        try:
+            parse_date(request.environ.get(header))
+        except OverflowError:
+            request.environ[header] = "malformed"
