@@ -57,7 +57,7 @@ class KeyFile:
             keys: list[Json] = _FileSchema().load(json.loads(self.path.read_bytes()))["keys"]
         except OSError as error:
             raise ConfigError(f"{self.path}: {error.strerror}") from None
-        except (ValueError, ValidationError) as error:
+        except (MemoryError, RecursionError, ValueError, ValidationError) as error:
             raise ConfigError(f"{self.path} is not a key file of format {FORMAT}: {error}") from None
         return keys
 

@@ -121,7 +121,7 @@ def _read(file: Path) -> dict[str, Json]:
         raise ConfigError(f"{file}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{file}: not UTF-8; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except (RecursionError, ValueError) as error:
         raise ConfigError(f"{file}: not valid TOML: {error}") from None
     tables = document.pop("models", {})
     if document or not isinstance(tables, dict):

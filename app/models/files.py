@@ -87,7 +87,7 @@ def read_json(path: Path) -> Json:
         return dict(json.loads(path.read_bytes()))
     except FileNotFoundError:
         return {}
-    except (TypeError, ValueError) as error:
+    except (RecursionError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is not a JSON object: {error}") from None
 
 

@@ -1,6 +1,7 @@
 import hashlib
 import json
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -38,7 +39,19 @@ def test_a_ring_follows_the_file_beside_the_environments_keys(file):
 
 
 @pytest.mark.parametrize(
-    "content", [None, "", "[]", '{"format": 2, "keys": []}', '{"format": 1, "keys": [{}]}']
+    "content",
+    [
+        None,
+        "",
+        "[]",
+        "null",
+        '{"format": 2, "keys": []}',
+        '{"format": 1, "keys": [{}]}',
+        '{"format": 1e999, "keys": [null, 1, []], "\\ud800": 1}',
+        pytest.param("[" * 100_000, id="deep arrays"),
+        pytest.param('{"keys":' * 100_000, id="deep objects"),
+        pytest.param("9" * 5000, id="a long number"),
+    ],
 )
 def test_a_file_that_turns_bad_keeps_the_last_good_keys_and_is_logged_once(file, caplog, content):
     key = KeyFile(file).add("ci").encode()
@@ -48,6 +61,13 @@ def test_a_file_that_turns_bad_keeps_the_last_good_keys_and_is_logged_once(file,
     assert [record.message for record in caplog.records] == ["keeping the last good keys"]
     with pytest.raises(ConfigError):
         KeyRing(Settings(api_keys_file=file))
+
+
+def test_a_file_too_large_for_memory_keeps_the_last_good_keys(file, monkeypatch):
+    key = KeyFile(file).add("ci").encode()
+    ring = KeyRing(Settings(api_keys_file=file))
+    monkeypatch.setattr(type(file), "read_bytes", Mock(side_effect=MemoryError))
+    assert ring.accepts(key)
 
 
 @pytest.mark.parametrize("arguments", [("add", "ci"), ("add", "two\nlines"), ("revoke", "nobody")])

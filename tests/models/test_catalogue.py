@@ -44,6 +44,9 @@ def test_a_file_as_windows_saves_it(load):
     [
         (OWN.encode("utf-16"), "not UTF-8"),
         ("[models", "not valid TOML"),
+        pytest.param("a = " + "[" * 100_000, "not valid TOML", id="deep arrays"),
+        pytest.param("a = " + "{a = " * 100_000, "not valid TOML", id="deep tables"),
+        pytest.param("a = " + "9" * 5000, "not valid TOML", id="a long number"),
         ("[model.A]", "model: expected only"),
         ("[models]\nA = 1", "models.A: expected"),
         ("[models.A]", "repo: missing"),

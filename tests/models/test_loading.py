@@ -72,6 +72,16 @@ def test_a_broken_file_is_a_503_for_its_model_alone_and_is_read_once(
     assert api.count(CHAT, model, **HI) == expected
 
 
+@pytest.mark.parametrize(
+    "name", ["tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", MANIFEST]
+)
+def test_a_file_that_is_nested_too_deeply_is_named(copy_of_tiny, name):
+    api, folder = copy_of_tiny
+    (folder / "tiny" / name).write_text('{"a":' + "[" * 100_000)
+    slot = api.service.models.slot(api.service.models.catalogue.require("Tiny"))
+    assert (slot.state, f"{name} is not a JSON object" in slot.detail) == ("broken", True)
+
+
 def test_a_model_counts_as_soon_as_all_its_files_are_there(copy_of_tiny):
     api, folder = copy_of_tiny
     hy3 = tiny.write_model(folder.parent / "tencent/Hy3", template=None)
