@@ -6,9 +6,12 @@ import shutil
 import ssl
 import subprocess
 import threading
+import time
+from unittest.mock import Mock
 
 import pytest
 import trustme
+from huggingface_hub import constants
 
 from app.counting.encoders.parity import FAST_ENCODER
 from app.models.files import MANIFEST, previous_folder
@@ -74,6 +77,46 @@ def test_pull_stops_at_the_first_connection_failure(variables):
         "pull", **variables | {"HF_ENDPOINT": f"http://127.0.0.1:{servers.free_port()}"}
     )
     assert (status, output.count("was not pulled"), output.count("cannot reach the hub")) == (1, 1, 1)
+
+
+@pytest.fixture
+def waits(variables, monkeypatch):
+    """For a pull in this process: the seconds that the hub's library would have slept."""
+    seconds = []
+    for name, value in command.DIRECT.items():
+        monkeypatch.setenv(name, value)
+    url = variables["HF_ENDPOINT"]
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}"
+    )
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr("huggingface_hub.utils._http.time", Mock(wraps=time, sleep=seconds.append))
+    return seconds
+
+
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+@pytest.mark.parametrize("status", [429, 500, 503])
+def test_pull_waits_for_a_busy_hub(hub, variables, waits, method, status):
+    hub.refusals[method] = [status] * 3
+    outcome = command.in_process("pull", "Tiny", **variables)
+    assert (outcome.exit_code, outcome.stdout, hub.refusals[method]) == (0, "Tiny pulled\n", [])
+    assert waits
+
+
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+def test_pull_gives_up_on_a_hub_that_stays_busy(hub, variables, waits, method):
+    hub.refusals[method] = [503] * 100
+    outcome = command.in_process("pull", "Tiny", **variables)
+    assert (outcome.exit_code, "the hub answered 503" in outcome.output) == (1, True)
+
+
+def test_pull_does_not_wait_for_a_hub_that_is_not_there(variables, waits, monkeypatch):
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", f"http://127.0.0.1:{servers.free_port()}/")
+    outcome = command.in_process("pull", "Tiny", **variables)
+    assert ("cannot reach the hub" in outcome.output, waits) == (True, [])
 
 
 def test_a_running_server_follows_a_pull_and_the_operators_own_files_stay(earlier, variables, tmp_path):

@@ -39,6 +39,7 @@ class Hub:
         self.root = root
         self.commit = COMMIT
         self.downloads = []
+        self.refusals = {"HEAD": [], "GET": []}  # Statuses for the next requests.
         self.send = lambda file, data: file.write(data)
 
     def serving(self, tls=None):
@@ -46,6 +47,8 @@ class Hub:
 
         class Handler(_Handler):
             def do_HEAD(self):
+                if refusals := hub.refusals[self.command]:
+                    return self.begin(refusals.pop(0))
                 repo, _, rest = self.path[1:].partition("/resolve/")
                 path = hub.root / repo / rest.partition("/")[2]
                 if not path.is_file():
