@@ -29,6 +29,7 @@ def get_model(name: str) -> Json:
 
 
 def _describe(entry: Entry) -> Json:
+    slot = service_of().models.slot(entry)
     return {
         "id": entry.id,
         "object": "model",
@@ -41,5 +42,6 @@ def _describe(entry: Entry) -> Json:
         "lifecycle": "active",
         "max_input_tokens": entry.context_window,
         "endpoints": [dialect.path for dialect in DIALECTS.values()],
-        "ready": service_of().models.is_ready(entry),
+        "ready": slot.loaded is not None,
+        "state": slot.state,
     }

@@ -1,3 +1,4 @@
+from tests.support import tiny
 from tests.support.api import ANTHROPIC, CHAT, Api
 
 
@@ -7,6 +8,21 @@ def test_every_model_is_listed_with_its_readiness(api):
     assert (len(ready), ready["Tiny"], ready["Hy3-W8A16"]) == (12 + 6, True, False)
     assert (listing["first_id"], listing["last_id"]) == ("DeepSeek-V4-Pro-0813-3BIT-REAP", "Tiny-DeepSeek")
     assert all({CHAT, ANTHROPIC} <= set(model["endpoints"]) for model in listing["data"])
+
+
+def test_each_model_has_its_state(own_model, tmp_path, eager_cache):
+    tiny.write_model(tmp_path / "tencent/Hy3")  # Its template is not the pinned one.
+    (tiny.write_model(tmp_path / "zai-org/GLM-5.2") / "tokenizer.json").write_text("{")
+    api = own_model()
+    expected = {
+        "Own": ("ready", True),
+        "Hy3-W8A16": ("differs", True),
+        "MiMo-V2.5-W8A16": ("missing", False),
+        "GLM-5.2-3BIT-REAP": ("broken", False),
+    }
+    listed = {model["id"]: (model["state"], model["ready"]) for model in api.get("/v1/models").json["data"]}
+    assert {name: listed[name] for name in expected} == expected
+    assert api.get("/v1/models/Hy3-W8A16").json["state"] == "differs"
 
 
 def test_an_alias_gives_the_published_id(api):
