@@ -42,6 +42,26 @@ def test_counting_comes_here_and_messages_go_to_the_engine(front):
     assert post(front, "/v1/messages?beta=true", body).json == {"engine": "/v1/messages?beta=true"}
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/v1/chat/completions",
+        "/v1/responses",
+        "/v1/responses?stream=true",
+        "/v1/responses/resp_1",
+        "/v1/responses/resp_1/cancel",
+    ],
+)
+def test_openais_generating_paths_go_to_the_engine(front, path):
+    assert post(front, path, {}).json == {"engine": path}
+
+
+@pytest.mark.parametrize("rest", ["", "?a=b", "/explain", "/batch"])
+def test_counting_a_response_comes_here(front, server, rest):
+    path, body = f"/v1/responses/input_tokens{rest}", {"model": "Tiny", "input": "hi"}
+    assert post(front, path, body).json == post(server, path, body).json
+
+
 @pytest.mark.parametrize("send", [bytes, lambda body: iter([body])], ids=["with a length", "chunked"])
 def test_32_mib_pass_and_more_gets_the_services_own_413(front, server, send):
     body = encode(THREE).ljust(LIMIT)
