@@ -4,17 +4,17 @@ from flask import Flask
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from app import errors, middleware
 from app.blueprints import BLUEPRINTS, playground
 from app.counter import Counter
 from app.framework import Application
 from app.keys import KeyRing
-from app.metrics import Metrics
-from app.models.cache import ModelCache
-from app.models.catalogue import load_catalogue
 from app.running.runner import Runner
-from app.service import Service
 from app.settings import Settings
+from app.web import errors, middleware
+from app.web.metrics import Metrics
+from app.web.service import Service
+from tokencount.models.cache import ModelCache
+from tokencount.models.catalogue import load_catalogue
 
 
 def create_app(settings: Settings) -> Flask:

@@ -2,18 +2,18 @@
 
 from typing import Any, NamedTuple
 
-from app.counting import limits
-from app.counting.conversation import Conversation, Json
-from app.counting.explain import explain
-from app.counting.limits import Tally
-from app.counting.model import Count, Model
-from app.counting.pieces import first_pieces
 from app.exceptions import RequestError, TooLargeError, UncountableError
-from app.models.cache import ModelCache
-from app.schemas.base import BatchSchema, Dialect, ExplainSchema
-from app.schemas.builder import Builder
-from app.schemas.chat import CHAT
-from app.schemas.strict_json import parse_body
+from tokencount import limits
+from tokencount.conversation import Conversation, Json
+from tokencount.dialects.base import BatchSchema, Dialect, ExplainSchema
+from tokencount.dialects.builder import Builder
+from tokencount.dialects.chat import CHAT
+from tokencount.dialects.strict_json import parse_body
+from tokencount.explain.parts import explain
+from tokencount.explain.pieces import first_pieces
+from tokencount.limits import Tally
+from tokencount.models.cache import ModelCache
+from tokencount.pipeline import Count, Model
 
 _BATCH, _EXPLAIN = BatchSchema(), ExplainSchema()
 _LONGEST_ECHO = 1000

@@ -16,9 +16,9 @@ from pathlib import Path
 from filelock import FileLock
 from marshmallow import Schema, ValidationError, fields, validate
 
-from app.counting.conversation import Json
 from app.exceptions import ConfigError
 from app.settings import Settings
+from tokencount.conversation import Json
 
 logger = logging.getLogger(__name__)
 

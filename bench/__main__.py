@@ -15,10 +15,6 @@ from pathlib import Path
 
 import click
 
-from app.counting.model import Model
-from app.models.cache import ModelCache
-from app.models.catalogue import load_catalogue
-from app.models.files import is_on_disk
 from app.settings import Settings
 from bench import servers
 from bench.client import Client
@@ -27,9 +23,13 @@ from bench.hostile import hostile_requests
 from bench.race import Call, request
 from bench.report import at_most, row, table
 from bench.speed import GLM, Speed
+from tokencount.models.cache import ModelCache
+from tokencount.models.catalogue import load_catalogue
+from tokencount.models.files import is_on_disk
+from tokencount.pipeline import Model
 
 SECTIONS = ("texts", "dialects", "models", "others", "workers", "footprint", "hostile")
-WORKER_CLASSES = ("app.worker.Worker", "sync", "gthread", "gevent")
+WORKER_CLASSES = ("app.server.worker.Worker", "sync", "gthread", "gevent")
 
 
 @click.command()

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import psutil
 
-from app.counting.conversation import Json
-from app.schemas.chat import CHAT
 from bench import servers
 from bench.client import Client, encode
 from bench.report import at_most, row, table
 from bench.speed import GLM
+from tokencount.conversation import Json
+from tokencount.dialects.chat import CHAT
 
 MEMORY_CAP = 8 * 2**30  # Of address space, so that a fault ends a worker and not the machine.
 

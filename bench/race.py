@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from app.counting.conversation import Json
 from bench.client import Client, encode
+from tokencount.conversation import Json
 
 Work = TypeVar("Work")
 Call = Callable[[], int]  # Does the timed work, and returns a count.

@@ -16,21 +16,21 @@ from pathlib import Path
 import click
 
 from app import counter
-from app.counting.conversation import Json
-from app.counting.encoders.encoder import Encoder
-from app.counting.limits import Tally
-from app.models.cache import ModelCache
-from app.models.catalogue import Entry, load_catalogue
-from app.models.files import is_on_disk, read_files
-from app.schemas.base import Dialect
-from app.schemas.chat import CHAT
-from app.schemas.dialects import DIALECTS
 from app.settings import Settings
 from bench import servers
 from bench.client import Client
 from bench.corpus import Corpus
 from bench.race import count_in
 from bench.workloads import AgentConversation
+from tokencount.conversation import Json
+from tokencount.dialects.base import Dialect
+from tokencount.dialects.chat import CHAT
+from tokencount.dialects.table import DIALECTS
+from tokencount.encoders.encoder import Encoder
+from tokencount.limits import Tally
+from tokencount.models.cache import ModelCache
+from tokencount.models.catalogue import Entry, load_catalogue
+from tokencount.models.files import is_on_disk, read_files
 
 LATE = "Late"  # A model whose files come and go while the others serve.
 

@@ -10,14 +10,14 @@ from functools import partial
 
 import PIL.Image
 
-from app.counting.model import Model
-from app.schemas.chat import CHAT
-from app.schemas.dialects import DIALECTS
 from bench.client import Client
 from bench.corpus import Corpus
 from bench.race import Call, Times, race, request
 from bench.report import at_least, at_most, row, table
 from bench.workloads import AgentConversation
+from tokencount.dialects.chat import CHAT
+from tokencount.dialects.table import DIALECTS
+from tokencount.pipeline import Model
 
 GLM = "GLM-5.2-3BIT-REAP"
 TIMES = "Median ms (p99)"

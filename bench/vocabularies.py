@@ -2,10 +2,10 @@
 
 import time
 
-from app.counting.encoders.fast import FastEncoder
-from app.models.catalogue import load_catalogue
-from app.models.files import is_on_disk, read_files
 from app.settings import Settings
+from tokencount.encoders.fast import FastEncoder
+from tokencount.models.catalogue import load_catalogue
+from tokencount.models.files import is_on_disk, read_files
 
 if __name__ == "__main__":
     entries = filter(is_on_disk, load_catalogue(Settings.from_environment()))

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from app.counting.conversation import Json
 from bench.corpus import Corpus
+from tokencount.conversation import Json
 
 
 class Round(NamedTuple):

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from app.models import cache
 from bench import servers
 from tests.support import tiny
 from tests.support.api import Api
+from tokencount.models import cache
 
 settings.register_profile(
     "seeded",

@@ -6,13 +6,13 @@ from functools import partial
 
 from flask import Response, g, request
 
-from app.bodies import read_body
 from app.counter import Answer, Counter
-from app.counting.model import Count
 from app.running.runner import Sent, Work
-from app.schemas.base import Dialect
-from app.schemas.dialects import DIALECTS
-from app.service import service_of
+from app.web.bodies import read_body
+from app.web.service import service_of
+from tokencount.dialects.base import Dialect
+from tokencount.dialects.table import DIALECTS
+from tokencount.pipeline import Count
 
 _compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 

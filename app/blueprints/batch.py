@@ -4,7 +4,7 @@ from flask import Blueprint, Response
 
 from app.blueprints.answering import answer
 from app.counter import Counter
-from app.schemas.chat import CHAT
+from tokencount.dialects.chat import CHAT
 
 blueprint = Blueprint("batch", __name__)
 

@@ -3,7 +3,7 @@
 from flask import Blueprint, Response
 
 from app.blueprints.answering import count
-from app.schemas.anthropic import ANTHROPIC
+from tokencount.dialects.anthropic import ANTHROPIC
 
 blueprint = Blueprint("count_tokens", __name__)
 

@@ -4,7 +4,7 @@ from flask import Blueprint, Response
 
 from app.blueprints.answering import answer_in
 from app.counter import Counter
-from app.schemas.dialects import DIALECTS
+from tokencount.dialects.table import DIALECTS
 
 blueprint = Blueprint("explain", __name__)
 

@@ -2,9 +2,9 @@
 
 from flask import Blueprint
 
-from app.counting.conversation import Json
-from app.middleware import public
-from app.service import service_of
+from app.web.middleware import public
+from app.web.service import service_of
+from tokencount.conversation import Json
 
 blueprint = Blueprint("health", __name__)
 

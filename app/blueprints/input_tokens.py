@@ -3,7 +3,7 @@
 from flask import Blueprint, Response
 
 from app.blueprints.answering import count
-from app.schemas.responses import RESPONSES
+from tokencount.dialects.responses import RESPONSES
 
 blueprint = Blueprint("input_tokens", __name__)
 

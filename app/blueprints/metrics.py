@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response
 
-from app.service import service_of
+from app.web.service import service_of
 
 blueprint = Blueprint("metrics", __name__)
 

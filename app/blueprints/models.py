@@ -2,10 +2,10 @@
 
 from flask import Blueprint, abort
 
-from app.counting.conversation import Json
-from app.models.catalogue import Entry
-from app.schemas.dialects import DIALECTS
-from app.service import service_of
+from app.web.service import service_of
+from tokencount.conversation import Json
+from tokencount.dialects.table import DIALECTS
+from tokencount.models.catalogue import Entry
 
 blueprint = Blueprint("models", __name__)
 

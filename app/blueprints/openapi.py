@@ -2,10 +2,10 @@
 
 from flask import Blueprint, request
 
-from app.counting.conversation import Json
-from app.middleware import public
-from app.openapi import document
-from app.service import service_of
+from app.web.middleware import public
+from app.web.openapi import document
+from app.web.service import service_of
+from tokencount.conversation import Json
 
 blueprint = Blueprint("openapi", __name__)
 

@@ -3,7 +3,7 @@
 from flask import Blueprint, Response
 
 from app.blueprints.answering import count
-from app.schemas.chat import CHAT
+from tokencount.dialects.chat import CHAT
 
 blueprint = Blueprint("tokenize", __name__)
 

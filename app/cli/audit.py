@@ -10,13 +10,13 @@ import httpx2
 from app.cli.audit_cases import CASES
 from app.cli.tables import echo_table, printable
 from app.counter import Counter
-from app.counting.conversation import Json
 from app.exceptions import ConfigError, RequestError
-from app.models.cache import ModelCache
-from app.models.catalogue import load_catalogue
-from app.schemas.base import nested
-from app.schemas.chat import CHAT
 from app.settings import Settings
+from tokencount.conversation import Json
+from tokencount.dialects.base import nested
+from tokencount.dialects.chat import CHAT
+from tokencount.models.cache import ModelCache
+from tokencount.models.catalogue import load_catalogue
 
 KEY_VARIABLE = "TOKENCOUNT_ENGINE_KEY"
 

@@ -1,6 +1,6 @@
 """The conversations that `tokencount audit` sends. Each tries one more part of a model's format."""
 
-from app.counting.conversation import Json
+from tokencount.conversation import Json
 
 _QUESTION = {"role": "user", "content": "When is the next train to Porto?"}
 _TOOL = {

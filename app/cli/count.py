@@ -15,16 +15,16 @@ from app.cli import inputs
 from app.cli.tables import complain, echo_table
 from app.cli.totals import Totals
 from app.counter import Counter, Job
-from app.counting.conversation import Json
-from app.counting.explain import explain
-from app.counting.limits import Tally
 from app.exceptions import ConfigError, ModelUnavailableError, RequestError
-from app.models.cache import ModelCache
-from app.models.catalogue import load_catalogue
-from app.schemas.base import Dialect
-from app.schemas.dialects import DIALECTS
-from app.schemas.strict_json import parse_body
 from app.settings import Settings
+from tokencount.conversation import Json
+from tokencount.dialects.base import Dialect
+from tokencount.dialects.strict_json import parse_body
+from tokencount.dialects.table import DIALECTS
+from tokencount.explain.parts import explain
+from tokencount.limits import Tally
+from tokencount.models.cache import ModelCache
+from tokencount.models.catalogue import load_catalogue
 
 LARGEST_PARTS = 10
 _SPREAD = ("requests", "median", "p95", "max")

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from app.counting.limits import MAX_BODY_BYTES
 from app.exceptions import RequestError, TooLargeError
+from tokencount.limits import MAX_BODY_BYTES
 
 STANDARD_INPUT = "-"
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import click
 
 from app.cli.tables import complain, echo_table
-from app.models.cache import ModelCache
-from app.models.catalogue import Catalogue, Entry, load_catalogue
 from app.settings import Settings
+from tokencount.models.cache import ModelCache
+from tokencount.models.catalogue import Catalogue, Entry, load_catalogue
 
 
 @click.command()
@@ -24,8 +24,8 @@ def pull(settings: Settings, ids: tuple[str, ...]) -> None:
 def pull_each(entries: Iterable[Entry]) -> bool:
     """Go on after a refusal, but not after a connection failure. Returns whether all were pulled."""
     # Only this command needs the hub's library, which is slow to import.
-    from app.models.hub import HubUnreachableError, PullError
-    from app.models.pull import pull as pull_one
+    from tokencount.models.hub import HubUnreachableError, PullError
+    from tokencount.models.pull import pull as pull_one
 
     succeeded = True
     for entry in entries:

@@ -12,11 +12,11 @@ from flask import Flask
 from app.cli.models import pull_each
 from app.exceptions import ConfigError
 from app.keys import new_key
-from app.models.catalogue import load_catalogue
-from app.models.files import is_on_disk
 from app.server import Server
-from app.service import service_of
 from app.settings import Settings
+from app.web.service import service_of
+from tokencount.models.catalogue import load_catalogue
+from tokencount.models.files import is_on_disk
 
 _HOW_TO_SUPPLY = (
     "no model could be loaded. Run `tokencount pull` on a machine that reaches the hub, copy its models "

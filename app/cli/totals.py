@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from itertools import accumulate
 
-from app.counting.conversation import Json, Note
-from app.counting.model import Count
+from tokencount.conversation import Json, Note
+from tokencount.pipeline import Count
 
 
 class Totals:

@@ -16,10 +16,10 @@ import gevent.socket
 import psutil
 
 from app.counter import Counter
-from app.counting.steps import Step, supervisor
 from app.exceptions import CrashError, RequestError, TooLargeError, TryAgainError
-from app.memory import Housekeeper
+from app.running.memory import Housekeeper
 from app.running.runner import Result, Sent, Work
+from tokencount.steps import Step, supervisor
 
 MOST_KEPT_MEGABYTES = 700  # Between requests: a reference encoder, and the fast one's caches.
 _SECONDS_BETWEEN_LOOKS = 0.01

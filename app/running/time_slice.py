@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import Context
 from typing import TypeVar
 
-from app.counting.steps import Step, supervisor
+from tokencount.steps import Step, supervisor
 
 Result = TypeVar("Result")
 

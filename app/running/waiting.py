@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from app.counting.limits import MAX_BODY_BYTES
 from app.exceptions import TryAgainError
+from tokencount.limits import MAX_BODY_BYTES
 
 LARGE_BODY_BYTES = 512 * 1024  # The slowest text of this size is encoded in a quarter of a second.
 MAX_WAITING_BYTES = 256 * 1024 * 1024

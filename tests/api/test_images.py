@@ -7,8 +7,8 @@ from urllib.parse import quote_from_bytes
 import PIL.Image
 import pytest
 
-from app.counting.image_sizes import image_size
 from tests.support.api import ANTHROPIC, CHAT, RESPONSES, image_block, image_bytes, image_part, text, user
+from tokencount.images.sizes import image_size
 
 
 def added(api, part, path=CHAT):

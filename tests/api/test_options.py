@@ -2,12 +2,12 @@
 
 import pytest
 
-from app.counting.conversation import Options
-from app.counting.switches import set_switches
 from app.exceptions import ConfigError
-from app.models.catalogue import load_catalogue
 from app.settings import Settings
 from tests.support.api import ANTHROPIC, CHAT, RESPONSES, tool, user
+from tokencount.conversation import Options
+from tokencount.formats.switches import set_switches
+from tokencount.models.catalogue import load_catalogue
 
 HI = {"messages": [user("hi")], "input": "hi"}
 THINKING_OFF = [

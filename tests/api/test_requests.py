@@ -5,10 +5,10 @@ import logging
 
 import pytest
 
-from app.counting.model import Model
 from bench.client import HEADERS, KEY
 from tests.support import tiny
 from tests.support.api import ANTHROPIC, CHAT, RESPONSES, Api, user
+from tokencount.pipeline import Model
 
 HI = {"model": "Tiny", "messages": [user("hi")], "input": "hi"}
 JSON = {"Content-Type": "application/json"}

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from app.counting.limits import MAX_BODY_BYTES, MAX_TEXT_BYTES
+from tokencount.limits import MAX_BODY_BYTES, MAX_TEXT_BYTES
 
 
 def test_without_a_key_the_page_asks_for_one_and_calls_nothing(visit, server):

@@ -5,9 +5,9 @@ import json
 from playwright.sync_api import expect
 from tokenizers import Tokenizer
 
-from app.counting.conversation import Note
 from tests.browser.playground import tiny_prompt
 from tests.support.api import image_bytes, image_part, system, tool, user
+from tokencount.conversation import Note
 
 SIGNS = "nodes => nodes.map((node) => getComputedStyle(node, '::before').content)"
 

@@ -3,9 +3,9 @@ import statistics
 
 import pytest
 
-from app.models import cache
 from tests.support import command, tiny
 from tests.support.api import ANTHROPIC, CHAT, system, tool, user
+from tokencount.models import cache
 
 
 @pytest.fixture

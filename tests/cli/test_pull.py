@@ -13,12 +13,12 @@ import pytest
 import trustme
 from huggingface_hub import constants
 
-from app.counting.encoders.parity import FAST_ENCODER
-from app.models.files import MANIFEST, previous_folder
 from bench import servers
 from tests.support import command, tiny
 from tests.support.api import CHAT, Api, user
 from tests.support.mocks import COMMIT, Hub
+from tokencount.encoders.parity import FAST_ENCODER
+from tokencount.models.files import MANIFEST, previous_folder
 
 NEWER = "{{ messages[0].content }} in the newer template"
 

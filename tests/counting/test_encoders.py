@@ -7,16 +7,15 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from tokenizers.processors import TemplateProcessing
 
-from app.counting import runs
-from app.counting.encoders import lanes
-from app.counting.encoders.fast import FastEncoder, is_miscounted
-from app.counting.encoders.reference import load_reference
-from app.counting.nfc import composed
-from app.models.files import read_files
 from tests.support import tiny
 from tests.support.api import CHAT, user
 from tests.support.conversations import awkward_texts, talks
 from tests.support.oracles import chat_template_oracle
+from tokencount.encoders import lanes, runs
+from tokencount.encoders.fast import FastEncoder, is_miscounted
+from tokencount.encoders.nfc import composed
+from tokencount.encoders.reference import load_reference
+from tokencount.models.files import read_files
 
 
 @pytest.mark.parametrize("name", ["Tiny", "Tiny-NFC", "Tiny-K3"])

@@ -3,8 +3,8 @@
 import pytest
 from transformers.utils.chat_template_utils import render_jinja_template
 
-from app.counting.formats.sandbox import ChatTemplate
 from tests.support.api import CHAT, assistant, call, result, system, text, tool, tool_loop, user
+from tokencount.formats.sandbox import ChatTemplate
 
 TWO_PARTS = [user([text("a"), text("b")])]
 LATER_SYSTEM = [system("One."), user("hi"), system("Two.")]

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from app.exceptions import ConfigError
-from app.models.catalogue import load_catalogue
 from app.settings import Settings
+from tokencount.models.catalogue import load_catalogue
 
 GLM = "GLM-5.2-3BIT-REAP"
 OWN = '[models."My.Model"]\nrepo = "me/mine"\n'

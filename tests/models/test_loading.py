@@ -7,11 +7,11 @@ import shutil
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from app.counting.encoders.parity import FAST_ENCODER
-from app.models import cache, loading
-from app.models.files import MANIFEST
 from tests.support import tiny
 from tests.support.api import CHAT, Api, tool, user
+from tokencount.encoders.parity import FAST_ENCODER
+from tokencount.models import cache, loading
+from tokencount.models.files import MANIFEST
 
 HI = {"messages": [user("hi")]}
 SHOWS = "{{ messages[0].content }}"

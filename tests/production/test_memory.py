@@ -7,7 +7,7 @@ import pytest
 # Sealing is for good, so it runs in a process of its own.
 COUNT_REUSED_GAPS = """
 import ctypes, sys
-from app.memory import seal_heap
+from app.running.memory import seal_heap
 
 libc = ctypes.CDLL(None)
 libc.malloc.restype = ctypes.c_size_t

@@ -5,7 +5,7 @@ import shutil
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.totals import ForkLock, Totals
+from app.web.totals import ForkLock, Totals
 from bench import servers
 from bench.client import Client
 from tests.support.api import CHAT

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from app.models.catalogue import load_catalogue
-from app.models.files import is_on_disk
 from app.settings import Settings
 from tests.support import tiny
 from tests.support.api import Api
+from tokencount.models.catalogue import load_catalogue
+from tokencount.models.files import is_on_disk
 
 BUILT_IN = list(load_catalogue(Settings()))
 

@@ -6,12 +6,12 @@ import unicodedata
 import pytest
 from hypothesis import given, settings
 
-from app.counting.encoders.fast import is_miscounted
-from app.counting.encoders.parity import fast_encoder_agrees
-from app.counting.encoders.reference import load_reference
-from app.models.files import read_files
 from bench.corpus import Corpus
 from tests.support.conversations import awkward_texts
+from tokencount.encoders.fast import is_miscounted
+from tokencount.encoders.parity import fast_encoder_agrees
+from tokencount.encoders.reference import load_reference
+from tokencount.models.files import read_files
 
 # Where a pre-tokenizer's idea of a character decides the cuts.
 CONTEXTS = "a{0}b {0}{0} 1{0}'s{0}\n'{0} "

@@ -3,12 +3,12 @@
 import pytest
 from hypothesis import given, settings
 
-from app.counting.formats.kimi_k2 import KimiK2Format
-from app.models.catalogue import load_catalogue
 from app.settings import Settings
 from tests.support.api import CHAT, tool, user
 from tests.support.conversations import talks
 from tests.support.oracles import chat_template_oracle
+from tokencount.formats.kimi_k2 import KimiK2Format
+from tokencount.models.catalogue import load_catalogue
 
 JINJA_MODELS = [entry.id for entry in load_catalogue(Settings()) if entry.format == "jinja"]
 

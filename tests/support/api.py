@@ -7,8 +7,8 @@ import json
 import PIL.Image
 
 from app import create_app
-from app.service import service_of
 from app.settings import Settings
+from app.web.service import service_of
 from bench.client import HEADERS, KEY
 
 CHAT, ANTHROPIC, RESPONSES = "/v1/tokenize", "/v1/messages/count_tokens", "/v1/responses/input_tokens"

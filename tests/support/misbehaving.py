@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 import wsgi
-from app.counting.encoders import encoder
-from app.counting.model import Model
+from tokencount.encoders import encoder
+from tokencount.pipeline import Model
 
 
 def spin(_):

@@ -6,8 +6,8 @@ import json
 import jsonschema_rs
 from transformers import PreTrainedTokenizerFast
 
-from app.models.files import read_files
 from tests.support import tiny
+from tokencount.models.files import read_files
 
 
 def chat_template_oracle(entry, files=None):

@@ -1,0 +1,71 @@
+"""Prometheus metrics. Every label comes from a fixed set: routes, statuses, notes and the catalogue's ids."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import accumulate
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+
+from app.web.totals import ForkLock, Series, Totals
+from tokencount.conversation import Note
+from tokencount.models.cache import ModelCache
+from tokencount.pipeline import Count
+
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0)
+_BUCKET_NAMES = (*map(str, _BUCKETS), "+Inf")
+_COUNTERS = {
+    "requests": ("Requests answered", ["route", "status"]),
+    "notes": ("Counts that were not exact", ["note"]),
+    "fallbacks": ("Counts that fell back to the reference encoder", ["model"]),
+}
+_LOCK = ForkLock()
+
+
+def share_between_workers() -> None:
+    """Let this process's forks record metrics at the same time. Call it before forking."""
+    _LOCK.extend_to_forks()
+
+
+class Metrics:
+    def __init__(self, models: ModelCache) -> None:
+        self._models = models
+        self._totals = Totals(_LOCK)
+        self._totals.add({("notes", note): 0 for note in Note})
+        self._totals.add({("fallbacks", entry.id): 0 for entry in models.catalogue})
+
+    def record_request(self, route: str, status: int, seconds: float) -> None:
+        bucket = _BUCKET_NAMES[bisect_left(_BUCKETS, seconds)]
+        self._totals.add(
+            {("requests", route, str(status)): 1, ("bucket", route, bucket): 1, ("seconds", route): seconds}
+        )
+
+    def record_count(self, count: Count) -> None:
+        for note in count.notes:
+            self._totals.add({("notes", note): 1})
+        if count.fell_back:
+            self._totals.add({("fallbacks", count.model_id): 1})
+
+    def exposition(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        totals = self._totals.read()
+        for name, (about, label_names) in _COUNTERS.items():
+            counter = CounterMetricFamily(f"tokencount_{name}", about, labels=label_names)
+            for labels, total in _of_kind(name, totals):
+                counter.add_metric(labels, total)
+            yield counter
+        latency = HistogramMetricFamily("tokencount_request_seconds", "Time to answer", labels=["route"])
+        for labels, seconds in _of_kind("seconds", totals):
+            counts = accumulate(totals.get(("bucket", *labels, bucket), 0) for bucket in _BUCKET_NAMES)
+            latency.add_metric(labels, list(zip(_BUCKET_NAMES, counts, strict=True)), seconds)
+        yield latency
+        ready = GaugeMetricFamily("tokencount_model_ready", "Whether the model can count", labels=["model"])
+        for entry in self._models.catalogue:
+            ready.add_metric([entry.id], self._models.is_ready(entry))
+        yield ready
+
+
+def _of_kind(kind: str, totals: dict[Series, float]) -> list[tuple[Series, float]]:
+    return [(series[1:], total) for series, total in totals.items() if series[0] == kind]

@@ -1,0 +1,109 @@
+"""The replies, for the OpenAPI document. Tests hold real replies against them."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from tokencount.conversation import Note
+from tokencount.explain.pieces import MAX_PIECE_TOKENS
+
+
+def _tokens() -> fields.Integer:
+    return fields.Integer(required=True, validate=validate.Range(min=0))
+
+
+def _word(*words: str, required: bool = True) -> fields.String:
+    return fields.String(required=required, validate=validate.OneOf(words))
+
+
+def _many(
+    item: "fields.Field[Any] | type[Schema]", *, required: bool = True, about: str = ""
+) -> fields.List[Any]:
+    inner = item if isinstance(item, fields.Field) else fields.Nested(item)
+    return fields.List(inner, required=required, metadata={"description": about} if about else {})
+
+
+class Problem(Schema):
+    type = _word("invalid_request_error", "authentication_error", "not_found_error", "api_error")
+    message = fields.String(required=True)
+
+
+class ErrorReply(Schema):
+    type = _word("error", required=False)  # In Anthropic's shape only.
+    error = fields.Nested(Problem, required=True)
+
+
+class ChatReply(Schema):
+    model = fields.String(required=True)
+    tokens = _tokens()
+
+
+class AnthropicReply(Schema):
+    input_tokens = _tokens()
+
+
+class ResponsesReply(Schema):
+    object = _word("response.input_tokens")
+    input_tokens = _tokens()
+
+
+class Part(Schema):
+    path = fields.String(required=True)
+    role = _word("system", "user", "assistant", "tool", required=False)
+    name = fields.String()
+    tokens = _tokens()
+
+
+class Piece(Schema):
+    text = fields.String(required=True)
+    ids = _many(fields.Integer())
+    special = fields.Boolean(required=True)
+
+
+class ExplainReply(ChatReply):
+    context_window = fields.Integer(required=True, allow_none=True)
+    notes = _many(_word(*map(str, Note)))
+    parts = _many(Part, about="They add up to `tokens`.")
+    prompt = fields.String()
+    pieces = _many(Piece, required=False, about=f"The first {MAX_PIECE_TOKENS:,} tokens.")
+    pieces_truncated = fields.Boolean()
+
+
+class BatchResult(Schema):
+    """Either `model`, `tokens` and `notes`, or `error`."""
+
+    model = fields.String()
+    tokens = fields.Integer()
+    notes = _many(_word(*map(str, Note)), required=False)
+    error = fields.Nested(Problem)
+
+
+class BatchReply(Schema):
+    results = _many(BatchResult, about="In the order of `requests`.")
+
+
+class ModelReply(Schema):
+    id = fields.String(required=True)
+    object = _word("model")
+    type = _word("model")
+    display_name = fields.String(required=True)
+    created = fields.Integer(required=True)
+    created_at = fields.DateTime(required=True)
+    owned_by = fields.String(required=True)
+    lifecycle = _word("active")
+    max_input_tokens = fields.Integer(required=True, allow_none=True)
+    endpoints = _many(fields.String())
+    ready = fields.Boolean(required=True)
+    state = _word("ready", "differs", "missing", "broken")
+
+
+class ModelsReply(Schema):
+    object = _word("list")
+    data = _many(ModelReply)
+    has_more = fields.Boolean(required=True)
+    first_id = fields.String(required=True)
+    last_id = fields.String(required=True)
+
+
+class StatusReply(Schema):
+    status = fields.String(required=True)

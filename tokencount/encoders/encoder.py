@@ -1,0 +1,121 @@
+"""One model's encoder: it chooses between the fast one and the reference for each prompt."""
+
+from array import array
+from collections.abc import Callable, Container, Sequence
+from itertools import accumulate
+from typing import NamedTuple, TypeVar
+
+from app.exceptions import TooLargeError, UncountableError
+from tokencount.encoders.fast import FastEncoder, is_miscounted
+from tokencount.encoders.nfc import composed
+from tokencount.encoders.reference import Reference, load_reference
+from tokencount.encoders.runs import LONG_RUN, kimi_pieces
+from tokencount.encoders.vocabulary import Vocabulary
+from tokencount.formats import Segment
+from tokencount.limits import MAX_REFERENCE_BYTES, exceeds_bytes
+from tokencount.steps import Step, in_one_piece
+from tokencount.utf8 import utf8_size
+
+Result = TypeVar("Result")
+
+# The characters that each encoder gets through in a quarter of a second, at worst.
+_SHORT_FOR_FAST, _SHORT_FOR_REFERENCE = 600_000, 30_000
+
+# References are large and seldom needed, so a process keeps only the last one that it fell back to.
+_last_fallback: dict[Vocabulary, Reference] = {}
+
+
+class Tokens(NamedTuple):
+    text: str  # What the tokens spell: the prompt, in NFC if `composed`.
+    composed: bool
+    ids: Sequence[int]
+    ends: Sequence[int]  # Where each token ends in the UTF-8 of `text`.
+    markers: Container[int]
+    fell_back: bool
+
+
+class Encoder:
+    def __init__(self, vocabulary: Vocabulary, fast: FastEncoder | None) -> None:
+        self._vocabulary = vocabulary
+        self._is_kimi = vocabulary.is_kimi
+        self._fast = fast
+        self._own_reference = None if fast else load_reference(vocabulary)
+
+    @property
+    def name(self) -> str:
+        if self._fast:
+            return "fastokens"
+        return "tiktoken" if self._is_kimi else "transformers"
+
+    def count(self, segments: list[Segment]) -> tuple[int, bool]:
+        """The number of tokens, and whether the fast encoder had to leave them to the reference."""
+        text, segments = self._prepare(segments)
+        count = self._by_fast(text, lambda fast: fast.count(segments))
+        if count is not None:
+            return count, False
+        return len(self._by_reference(text, lambda reference: reference.ids(segments))), bool(self._fast)
+
+    def tokenize(self, segments: list[Segment]) -> Tokens:
+        text, segments = self._prepare(segments)
+
+        def by_fast(fast: FastEncoder) -> Tokens | None:
+            # fastokens gives no offsets, but byte-level tokens laid end to end spell the text.
+            ids = fast.ids(segments)
+            spelled = composed(text) if fast.composes else text
+            ends = array("I", accumulate(map(fast.byte_lengths.__getitem__, ids)))
+            if (ends[-1] if ends else 0) != utf8_size(spelled):
+                return None
+            return Tokens(spelled, fast.composes, ids, ends, fast.markers, fell_back=False)
+
+        def by_reference(reference: Reference) -> Tokens:
+            return Tokens(text, False, *reference.ids_and_ends(segments), reference.markers, bool(self._fast))
+
+        return self._by_fast(text, by_fast) or self._by_reference(text, by_reference)
+
+    def _prepare(self, segments: list[Segment]) -> tuple[str, list[Segment]]:
+        texts = [text for text, _ in segments]
+        if self._is_kimi and max(map(len, texts), default=0) > LONG_RUN:
+            segments = [
+                (piece, has_markers)
+                for text, has_markers in segments
+                for piece in (kimi_pieces(text) if len(text) > LONG_RUN else (text,))
+            ]
+        return "".join(texts), segments
+
+    def _by_fast(self, text: str, work: Callable[[FastEncoder], Result]) -> Result | None:
+        if (fast := self._fast) is None or is_miscounted(text):
+            return None
+        with in_one_piece(Step.SHORT if len(text) <= _SHORT_FOR_FAST else Step.LONG):
+            return attempt(lambda: work(fast))
+
+    def _by_reference(self, text: str, work: Callable[[Reference], Result]) -> Result:
+        if exceeds_bytes(text, MAX_REFERENCE_BYTES):
+            raise TooLargeError(
+                f"over the limit of {MAX_REFERENCE_BYTES:,} bytes for a prompt that only the reference "
+                "encoder counts exactly"
+            )
+        is_short = self._own_reference and len(text) <= _SHORT_FOR_REFERENCE
+        with in_one_piece(Step.SHORT if is_short else Step.REFERENCE):
+            reference = self._own_reference or _fallback_reference(self._vocabulary)
+            result = attempt(lambda: work(reference))
+        if result is None:
+            raise UncountableError("the model's own tokenizer fails on this text")
+        return result
+
+
+def _fallback_reference(vocabulary: Vocabulary) -> Reference:
+    if (reference := _last_fallback.get(vocabulary)) is None:
+        _last_fallback.clear()  # First, so that two are never in memory at once.
+        reference = _last_fallback[vocabulary] = load_reference(vocabulary)
+    return reference
+
+
+def attempt(encode: Callable[[], Result]) -> Result | None:
+    """The result, or None if the library fails."""
+    try:
+        return encode()
+    except BaseException as error:
+        # A Rust panic is no Exception, and each library has a class of its own for it.
+        if isinstance(error, Exception) or type(error).__name__ == "PanicException":
+            return None
+        raise

@@ -1,0 +1,85 @@
+"""The fast encoder: fastokens."""
+
+from array import array
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from weakref import WeakValueDictionary
+
+import fastokens
+
+from tokencount.encoders.lanes import in_lane
+from tokencount.encoders.vocabulary import KIMI_PATTERN, Vocabulary
+from tokencount.formats import Segment
+
+
+class FastEncoder:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        path = str(vocabulary.path)
+        if vocabulary.is_kimi:
+            self._tokenizer = fastokens.Tokenizer.from_tiktoken(path, KIMI_PATTERN, vocabulary.special_ids)
+        else:
+            self._tokenizer = fastokens.Tokenizer.from_file(path)
+            self._tokenizer.no_truncation()
+            self._tokenizer.no_padding()
+            known = set(self.markers.values())
+            if missing := [token for token in vocabulary.added_tokens if token.content not in known]:
+                self._tokenizer.add_tokens(missing)  # type: ignore[arg-type]
+                del self.markers
+        # The first call builds tables that workers share, and a cache that only this thread could use.
+        with ThreadPoolExecutor(1) as passing_thread:
+            passing_thread.submit(self._tokenizer.encode, "Warm up. 预热。").result()
+        self.byte_lengths = _Lazy(self._byte_length)
+
+    @cached_property
+    def markers(self) -> dict[int, str]:
+        return {token["id"]: token["content"] for token in self._tokenizer.added_tokens()}
+
+    @cached_property
+    def composes(self) -> bool:
+        """Whether tokens spell a text's NFC form rather than the text itself."""
+        return self.ids([("e\u0301", True)]) == self.ids([("\u00e9", True)])
+
+    def count(self, segments: list[Segment]) -> int:
+        if len(segments) == 1 and segments[0][1]:  # Unlike `encode_segments`, this lets other threads run.
+            return in_lane(self, lambda: len(self._tokenizer.encode(segments[0][0])))
+        return in_lane(self, lambda: len(self._tokenizer.encode_segments(segments)))
+
+    def ids(self, segments: list[Segment]) -> "array[int]":
+        return in_lane(self, lambda: self._ids(segments))
+
+    def _ids(self, segments: list[Segment]) -> "array[int]":
+        if all(has_markers for _, has_markers in segments):
+            # Four bytes a token, where a list of ids takes forty.
+            return array("I", self._tokenizer.encode_batch_flat([text for text, _ in segments])[0])
+        return array("I", self._tokenizer.encode_segments(segments).ids)
+
+    def _byte_length(self, token: int) -> int:
+        if token in self.markers:
+            return len(self.markers[token].encode())
+        return len(self._tokenizer.id_to_token(token) or "")  # Byte-level BPE has a character for each byte.
+
+
+class _Lazy(dict[int, int]):
+    def __init__(self, compute: Callable[[int], int]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: int) -> int:
+        self[key] = value = self._compute(key)
+        return value
+
+
+_loaded: WeakValueDictionary[Vocabulary, FastEncoder] = WeakValueDictionary()
+
+
+def shared_fast_encoder(vocabulary: Vocabulary) -> FastEncoder:
+    """One encoder for all models with this vocabulary, since each takes about 100 MB."""
+    encoder = _loaded.get(vocabulary)
+    if encoder is None:
+        encoder = _loaded[vocabulary] = FastEncoder(vocabulary)
+    return encoder
+
+
+def is_miscounted(text: str) -> bool:
+    """Whether fastokens 0.3.5 is known to get this text wrong on some vocabulary."""
+    return "\u180e" in text or ("ſ" in text and "'ſ" in text)

@@ -1,0 +1,1 @@
+"""Where the tokens of a count go, and what each one spells."""

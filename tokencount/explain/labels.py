@@ -1,0 +1,103 @@
+"""Puts marks around what each message and tool says, so that it can be found in any format's prompt."""
+
+import re
+import secrets
+from typing import Any, NamedTuple
+
+from tokencount.conversation import Call, Conversation, Message, Tool
+
+# Templates cut texts at these tags or test for them at the edges, so marks must stay clear of them.
+_TAG = re.compile(r"(</?(?:\w{1,12}:)?(?:think|tool_response)(?::\w{1,16})?>)")
+
+
+class Mark(NamedTuple):
+    owner: str  # The path of a message or tool.
+    # Templates trim texts, so marks stand inside the whitespace at the edges.
+    space_before: str = ""
+    space_after: str = ""
+
+
+class Marker:
+    def __init__(self) -> None:
+        self._word = f"z{secrets.token_hex(4)}z"  # Letters and digits pass through any escaping.
+        self._marks: list[Mark] = []
+
+    def split(self, prompt: str) -> tuple[list[str], list[Mark]]:
+        """A marked prompt's stretches of text, and the marks that stand between them."""
+        pieces = re.split(rf"{self._word}(\d+)z", prompt)
+        return pieces[::2], [self._marks[int(number)] for number in pieces[1::2]]
+
+    def conversation(self, conversation: Conversation, *, references: bool, ids: bool) -> Conversation:
+        tools = {tool.path: self.tool(tool) for tool in conversation.all_tools}
+        names = {tool.name: tools[tool.path].name for tool in conversation.all_tools}
+        marked_ids: dict[str | None, str] = {}
+        messages = []
+        for message in conversation.messages:
+            calls = tuple(
+                self._call(call, message.path, marked_ids if ids else None) for call in message.calls
+            )
+            messages.append(
+                message._replace(
+                    texts=self._texts(message, names if references else {}),
+                    reasoning=message.reasoning and self.text(message.reasoning, message.path),
+                    calls=calls,
+                    tools=tuple(tools[tool.path] for tool in message.tools),
+                    call_id=marked_ids.get(message.call_id, message.call_id),
+                )
+            )
+        options = conversation.options
+        return conversation._replace(
+            messages=tuple(messages),
+            tools=tuple(tools[tool.path] for tool in conversation.tools),
+            options=options._replace(chosen_tool=names.get(options.chosen_tool or "")),
+        )
+
+    def tool(self, tool: Tool) -> Tool:
+        if tool.definition is None:
+            return tool
+        definition = self._descriptions(tool.definition, tool.path)
+        definition["function"]["name"] = name = self.text(tool.name, tool.path)
+        return Tool(tool.path, name, definition)
+
+    def text(self, text: str, owner: str) -> str:
+        chunks = _TAG.split(text)
+        for index in range(0, len(chunks), 2):
+            chunk = chunks[index]
+            if core := chunk.strip():
+                start = len(chunk) - len(chunk.lstrip())
+                before, after = chunk[:start], chunk[start + len(core) :]
+                opening, closing = self._mark(Mark(owner, before)), self._mark(Mark(owner, "", after))
+                chunks[index] = f"{before}{opening}{core}{closing}{after}"
+        marked = "".join(chunks)
+        if text and len(marked) == len(text):
+            return self._mark(Mark(owner)) + text + self._mark(Mark(owner))
+        return marked
+
+    def _mark(self, mark: Mark) -> str:
+        self._marks.append(mark)
+        return f"{self._word}{len(self._marks) - 1}z"
+
+    def _texts(self, message: Message, tool_names: dict[str, str]) -> tuple[str, ...]:
+        if message.only_references and tool_names:
+            return tuple(tool_names.get(name, name) for name in message.texts)
+        return tuple([self.text(text, message.path) for text in message.texts])
+
+    def _call(self, call: Call, owner: str, marked_ids: dict[str | None, str] | None) -> Call:
+        call = call._replace(name=self.text(call.name, owner))
+        if marked_ids is None:
+            return call
+        marked_ids[call.id] = self.text(call.id, owner)
+        return call._replace(id=marked_ids[call.id])
+
+    def _descriptions(self, value: Any, owner: str) -> Any:
+        """A copy with every description marked: a format may write any of them before the tool's name."""
+        if isinstance(value, list):
+            return [self._descriptions(item, owner) for item in value]
+        if not isinstance(value, dict):
+            return value
+        return {
+            key: self.text(item, owner)
+            if key == "description" and isinstance(item, str)
+            else self._descriptions(item, owner)
+            for key, item in value.items()
+        }

@@ -1,0 +1,76 @@
+"""Where a count's tokens go."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from tokencount.conversation import Conversation, Json, Tool
+from tokencount.encoders.encoder import Tokens
+from tokencount.encoders.nfc import composed
+from tokencount.explain.spans import Span, find_spans
+from tokencount.pipeline import Count, Model
+
+_TOP_LEVEL_TEXTS = ("system", "instructions")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    count: Count
+    parts: list[Json]  # Never negative, and they add up to the count.
+    prompt: str
+    tokens: Tokens
+
+
+def explain(model: Model, subject: str | Conversation) -> Explanation:
+    layout = model.lay_out(subject)
+    prompt = layout.prompt.text
+    tokens = model.encoder.tokenize(layout.prompt.segments)
+    total = len(tokens.ids) + sum(layout.image_tokens.values())
+    if isinstance(subject, str):
+        parts: list[Json] = [{"path": "text", "tokens": total}]
+    else:
+        shares = _shares(find_spans(model, subject, prompt), prompt, tokens)
+        shares.update(layout.image_tokens)
+        parts = [{**part, "tokens": shares[path]} for path, part in dict(_parts(subject)).items()]
+    parts.append({"path": "template", "tokens": total - sum(part["tokens"] for part in parts)})
+    return Explanation(Count(model.id, total, layout.notes, tokens.fell_back), parts, prompt, tokens)
+
+
+def _parts(conversation: Conversation) -> Iterator[tuple[str, Json]]:
+    """Several messages have one path where a turn holds tool results. The last has the role that was sent."""
+
+    def of_tools(tools: Iterable[Tool]) -> Iterator[tuple[str, Json]]:
+        return ((tool.path, {"path": tool.path, "name": tool.name}) for tool in tools)
+
+    for message in conversation.messages[:1]:
+        if message.path in _TOP_LEVEL_TEXTS:
+            yield message.path, {"path": message.path}
+    yield from of_tools(conversation.tools)
+    for message in conversation.messages:
+        if message.path not in _TOP_LEVEL_TEXTS:
+            yield message.path, {"path": message.path, "role": message.role}
+        yield from ((image.path, {"path": image.path}) for image in message.images)
+        yield from of_tools(message.tools)
+
+
+def _shares(spans: Iterable[Span], prompt: str, tokens: Tokens) -> Counter[str]:
+    """A token goes to the first span that it overlaps."""
+
+    def size(text: str) -> int:
+        if text.isascii():
+            return len(text)
+        return len((composed(text) if tokens.composed else text).encode())
+
+    shares: Counter[str] = Counter()
+    ends = tokens.ends
+    position = offset = taken = 0
+    for span in spans:
+        if span.start == span.end:
+            continue
+        start = offset + size(prompt[position : span.start])
+        position, offset = span.end, start + size(prompt[span.start : span.end])
+        first = max(bisect_right(ends, start), taken)
+        taken = min(max(bisect_left(ends, offset) + 1, bisect_right(ends, offset), first), len(ends))
+        shares[span.owner] += taken - first
+    return shares

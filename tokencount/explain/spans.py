@@ -1,0 +1,105 @@
+"""Finds the stretches of a prompt that each message and tool is responsible for.
+
+The conversation is rendered again with marks in it. Those only say where to cut: every token that is
+attributed comes from the real prompt.
+"""
+
+import os.path
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from typing import NamedTuple
+
+from app.exceptions import UncountableError
+from tokencount.conversation import Conversation, Message
+from tokencount.explain.labels import Mark, Marker
+from tokencount.pipeline import Model
+
+_ANCHORS = ((24, 24), (6, 24), (24, 0), (1, 24))  # Characters before and after a seam.
+_SLACK = 256
+
+
+class Span(NamedTuple):
+    owner: str
+    start: int
+    end: int
+
+
+def find_spans(model: Model, conversation: Conversation, prompt: str) -> Iterator[Span]:
+    """Spans in the order of the prompt. They do not overlap, and what they leave is the template's."""
+    calling = {message.path for message in conversation.messages if message.calls}
+    stretches, marks = _render_marked(model, conversation, ids=False)
+    if not calling <= {mark.owner for mark in marks}:
+        # Kimi K2.6 shows a call's id and not its name. Other formats sort by ids, or check their length.
+        with suppress(UncountableError):
+            stretches, marks = _render_marked(model, conversation, ids=True)
+    positions = list(_align(stretches, prompt))
+    tool_tails = _tool_tails(model, conversation)
+    for index in range(len(stretches)):
+        start, end = positions[index - 1] if index else 0, positions[index]
+        before = marks[index - 1] if index else None
+        after = marks[index] if index < len(marks) else None
+        if before:
+            # Arguments and schemas bear no marks, and follow the name of their call or tool.
+            if (after and after.owner == before.owner) or before.owner in calling:
+                length = end - start
+            else:
+                tail = tool_tails.get(before.owner, before.space_after)
+                length = len(os.path.commonprefix([tail, prompt[start:end]]))  # noqa: RUF071
+            yield Span(before.owner, start, start + length)
+            start += length
+        if after and after.space_before and prompt.endswith(after.space_before, start, end):
+            yield Span(after.owner, end - len(after.space_before), end)
+
+
+def _render_marked(model: Model, conversation: Conversation, *, ids: bool) -> tuple[list[str], list[Mark]]:
+    marker = Marker()
+    references = bool(model.format and model.format.expands_references)
+    return marker.split(model.render(marker.conversation(conversation, references=references, ids=ids)).text)
+
+
+def _align(stretches: list[str], prompt: str) -> Iterator[int]:
+    """Where each stretch ends in the real prompt: the same text, unless marks swayed the template."""
+    position = 0
+    for stretch, following in pairwise(stretches):
+        if prompt.startswith(stretch, position):
+            position += len(stretch)
+        else:
+            position = _find_seam(stretch, following, prompt, position)
+        yield position
+    yield len(prompt)
+
+
+def _find_seam(stretch: str, following: str, prompt: str, start: int) -> int:
+    """Look near by for where one stretch meets the next, asking for less and less of them."""
+    expected = start + len(stretch)
+    reach = expected + len(stretch) + _SLACK
+    for behind, ahead in _ANCHORS:
+        tail = stretch[-behind:]
+        anchor = tail + following[:ahead]
+        places = (
+            prompt.rfind(anchor, start, expected + ahead),
+            prompt.find(anchor, max(start, expected - behind), reach),
+        )
+        if seams := [place + len(tail) for place in places if place >= 0]:
+            return min(seams, key=lambda seam: abs(seam - expected))
+    return start
+
+
+def _tool_tails(model: Model, conversation: Conversation) -> dict[str, str]:
+    """For each tool, the text from its last mark to the next tool's first, when another tool follows it."""
+    tools = [tool for tool in conversation.all_tools if tool.definition]
+    if not tools:
+        return {}
+    marker = Marker()
+    marked = tuple(marker.tool(tool) for tool in (*tools, tools[-1]._replace(path="")))
+    for tool in marked:
+        assert tool.definition is not None
+        if model.format and model.format.expands_references:
+            tool.definition["function"].pop("defer_loading", None)
+    greeting = (Message("", "system", ("Be brief.",)), Message("", "user", ("Hello.",)))
+    try:
+        stretches, marks = marker.split(model.render(Conversation(greeting, marked)).text)
+    except UncountableError:
+        return {}
+    return {mark.owner: stretch for mark, stretch in zip(marks, stretches[1:], strict=True)}

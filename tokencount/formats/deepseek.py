@@ -1,0 +1,69 @@
+"""DeepSeek V4, which has no template but a renderer of DeepSeek's own: `deepseek-recipe`."""
+
+import json
+from typing import Any, cast
+
+import deepseek_recipe as recipe
+
+from app.exceptions import UncountableError
+from tokencount.conversation import Call, Conversation, Json, Message, Switches
+from tokencount.formats import Prompt
+from tokencount.formats.turns import definitions
+
+_ENCODING = recipe.DeepseekV4Encoding()
+_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class DeepSeekFormat:
+    declares_tools_in_place = False
+    expands_references = False
+
+    def render(self, conversation: Conversation, switches: Switches) -> Prompt:
+        options = conversation.options
+        functions = [tool["function"] for tool in definitions(conversation.tools)]
+        # DeepSeek's API declares only the tool that a request names.
+        chosen = [function for function in functions if function["name"] == options.chosen_tool]
+        try:
+            laid_out = recipe.Conversation(
+                [_message(message) for message in conversation.messages],
+                tools=[_tool(function) for function in chosen or functions],
+                tool_choice="required" if chosen else options.tool_choice,
+                thinking_mode=bool(switches.get("thinking", True)),
+                reasoning_effort=cast(Any, switches.get("reasoning_effort", "low")),
+                response_format="json_object" if options.json_reply else "text",
+                response_schema=options.reply_schema and _with_huge_integers_as_floats(options.reply_schema),
+            )
+        except (OverflowError, ValueError) as error:
+            raise UncountableError(f"tools: DeepSeek's renderer refuses a schema: {error}") from None
+        return Prompt([(_ENCODING.render_conversation(laid_out).prompt, True)])
+
+
+def _message(message: Message) -> recipe.Message:
+    if message.role == "tool":
+        return recipe.ToolMessage("\n".join(message.texts), message.call_id)
+    content = "\n\n".join(message.texts)
+    if message.role == "assistant":
+        return recipe.AssistantMessage(content, message.reasoning, [_call(c) for c in message.calls] or None)
+    return recipe.SystemMessage(content) if message.role == "system" else recipe.UserMessage(content)
+
+
+def _call(call: Call) -> recipe.ToolCall:
+    return recipe.ToolCall(call.id, call.name, call.arguments_text or _json(call.arguments))
+
+
+def _tool(function: Json) -> recipe.ToolDefinition:
+    name, description = function["name"], function.get("description")
+    parameters = function.get("parameters", {})
+    try:
+        return recipe.ToolDefinition(name, description, parameters)
+    except OverflowError:
+        return recipe.ToolDefinition(name, description, _with_huge_integers_as_floats(parameters))
+
+
+def _with_huge_integers_as_floats(schema: Json) -> Any:
+    """The renderer's own JSON parser reads an integer past 64 bits as a float, but its Python API raises."""
+
+    def read(digits: str) -> int | float:
+        return number if -(2**63) <= (number := int(digits)) < 2**64 else float(number)
+
+    return json.loads(_json(schema), parse_int=read)

@@ -1,0 +1,166 @@
+"""The format of any model that has a Jinja chat template."""
+
+import json
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from app.exceptions import UncountableError
+from tokencount.conversation import Call, Conversation, Json, Message, Note, Switches
+from tokencount.formats import Prompt
+from tokencount.formats.budget import OverBudgetError
+from tokencount.formats.sandbox import ChatTemplate
+from tokencount.formats.traits import Outline, find_traits, name_results, text_parts
+from tokencount.formats.turns import definitions
+
+
+class JinjaFormat:
+    declares_tools_in_place = False
+
+    def __init__(self, template: ChatTemplate, special_tokens: Mapping[str, Any], switches: Switches) -> None:
+        self._template = template
+        self._special_tokens = special_tokens
+        self.traits = find_traits(lambda messages, tools: self._render(messages, tools, switches))
+        self.expands_references = self.traits.expands_references
+
+    def render(self, conversation: Conversation, switches: Switches) -> Prompt:
+        turns: Sequence[Message] = conversation.messages
+        if not self.traits.keeps_later_system:
+            turns = self._with_one_system_message(turns)
+        tools = definitions(conversation.tools) or None
+        if self.expands_references and not tools:
+            turns = [turn._replace(only_references=False) if turn.only_references else turn for turn in turns]
+        messages = [self._message(turn) for turn in turns]
+        if self.traits.looks_up_result_names:
+            name_results(messages)
+        try:
+            text = self._render(messages, tools, switches)
+        except OverBudgetError as error:
+            raise UncountableError(f"the model's chat template was stopped: {error}") from None
+        except Exception as error:
+            place = turns[_message_in_hand(messages, error)].path
+            if tools and self._refuses([{"role": "user", "content": "Hello."}], tools, switches, error):
+                place = "tools"
+            raise UncountableError(f"{place}: the model's chat template refuses this: {error}") from None
+        return Prompt([(text, True)], frozenset(self._losses(turns, tools)))
+
+    def tool_variables(self, tools: list[Json] | None) -> Json:
+        return {"tools": tools}
+
+    def _render(self, messages: list[Json], tools: list[Json] | None, switches: Switches) -> str:
+        return self._template.render(
+            {
+                **self._special_tokens,
+                **switches,
+                **self.tool_variables(tools),
+                "messages": messages,
+                "documents": None,
+                "add_generation_prompt": True,
+            }
+        )
+
+    def _message(self, turn: Message) -> Json:
+        message: Json = {"role": turn.role}
+        if turn.texts or turn.images or turn.role != "assistant":
+            message["content"] = self._content(turn)
+        else:
+            message |= self.traits.blank_beside_calls if turn.calls else self._blank_beside_reasoning()
+        if turn.calls:
+            message["tool_calls"] = [self._call(call) for call in turn.calls]
+        if turn.reasoning is not None:
+            # vLLM and transformers between them offer it under all three names.
+            message["reasoning_content"] = message["reasoning"] = message["thinking"] = turn.reasoning
+        if turn.call_id is not None:
+            message["tool_call_id"] = turn.call_id
+        if turn.name is not None:
+            message["name"] = turn.name
+        return message
+
+    def _blank_beside_reasoning(self) -> Json:
+        """Null content is for calls alone: a template that wants it there may print it elsewhere."""
+        return {"content": ""} if self.traits.blank_beside_calls else {}
+
+    def _content(self, turn: Message) -> str | list[Json]:
+        if turn.only_references and self.traits.expands_references:
+            return [{"type": "tool_reference", "name": name} for name in turn.texts]
+        if len(turn.texts) > 1 and turn.role != "tool" and turn.role in self.traits.roles_with_parts:
+            return text_parts(turn.texts)
+        text = "\n".join(turn.texts)
+        return text_parts([text]) if turn.role in self.traits.roles_needing_parts else text
+
+    def _call(self, call: Call) -> Json:
+        arguments: Json | str = call.arguments or {}
+        if self.traits.wants_string_arguments:
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+    def _with_one_system_message(self, turns: Sequence[Message]) -> Sequence[Message]:
+        later = [turn for turn in turns[1:] if turn.role == "system"]
+        if not later:
+            return turns
+        leading = turns[0] if turns[0].role == "system" else Message(later[0].path, "system")
+        separator = "" if "system" in self.traits.roles_with_parts else "\n"
+        appended = "".join(separator.join(turn.texts) for turn in later)
+        *kept, last = leading.texts or ("",)
+        others = [turn for turn in turns if turn.role != "system"]
+        return [leading._replace(texts=(*kept, last + appended)), *others]
+
+    def _losses(self, turns: Sequence[Message], tools: list[Json] | None) -> Iterator[Note]:
+        traits = self.traits
+        last_role = next((turn.role for turn in reversed(turns) if turn.role != "system"), turns[0].role)
+        outline = Outline(turns[0].role == "system", last_role)
+        if outline in traits.outlines_losing_system:
+            yield Note.OMITTED_BLOCK
+        if tools and outline in traits.outlines_losing_tools:
+            yield Note.OMITTED_TOOL
+        declared = {tool["function"]["name"] for tool in tools or ()}
+        for turn in turns:
+            # A template that drops earlier user turns still shows the only one.
+            if turn.role in traits.lost_roles and (len(turns) > 1 or turn.role != "user"):
+                yield Note.OMITTED_BLOCK
+            if turn.only_references and traits.expands_references and not declared.issuperset(turn.texts):
+                yield Note.OMITTED_TOOL
+            if not turn.calls:
+                continue
+            if (
+                traits.loses_calls
+                or (traits.loses_parallel_calls and len(turn.calls) > 1)
+                or (traits.loses_text_or_calls_together and turn.texts)
+            ):
+                yield Note.OMITTED_BLOCK
+            for call in turn.calls:
+                if call.arguments is None or (call.arguments and traits.loses_arguments > traits.loses_calls):
+                    yield Note.OMITTED_ARGUMENTS
+
+    def _refuses(
+        self, messages: list[Json], tools: list[Json] | None, switches: Switches, error: Exception
+    ) -> bool:
+        try:
+            self._render(messages, tools, switches)
+        except Exception as other:
+            return str(other) == str(error)
+        return False
+
+
+def _message_in_hand(messages: list[Json], error: Exception) -> int:
+    """Templates say why but not where. The innermost of their frames that holds a message does."""
+    places = {id(message): index for index, message in enumerate(messages)}
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if held := [places[id(value)] for value in frame.f_locals.values() if id(value) in places]:
+            return max(held)
+    return 0
+
+
+class TemplatePair:
+    """A model that has a second template, named `tool_use`, for requests with tools."""
+
+    declares_tools_in_place = False
+
+    def __init__(self, default: JinjaFormat, tool_use: JinjaFormat) -> None:
+        self._default = default
+        self._tool_use = tool_use
+        self.expands_references = tool_use.expands_references
+
+    def render(self, conversation: Conversation, switches: Switches) -> Prompt:
+        chosen = self._tool_use if definitions(conversation.tools) else self._default
+        return chosen.render(conversation, switches)

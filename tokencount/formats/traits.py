@@ -1,0 +1,208 @@
+"""Finds what a template does with each kind of content, by rendering a few probes when it loads."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, get_args
+
+from tokencount.conversation import Json, Role
+
+Render = Callable[[list[Json], list[Json] | None], str]
+
+# Words that no template writes of its own accord.
+_FIRST, _SECOND, _NAME, _OTHER_NAME, _ARGUMENT = "Zqfirst", "Zqsecond", "zqname", "zqother", "Zqargument"
+_SYSTEM = "Zqsystem"
+_CALL_ID, _OTHER_ID = "call00001", "call00002"  # Nine letters and digits, as Mistral's templates insist.
+_BLANKS: tuple[Json, ...] = ({"content": ""}, {}, {"content": None})
+
+
+class Outline(NamedTuple):
+    """How a conversation begins and ends. Templates put tools and system text in its first or last turn."""
+
+    has_system: bool
+    last_role: Role  # Of the last turn that is no system message, if there is one.
+
+
+@dataclass(frozen=True)
+class Traits:
+    # How to hand content over.
+    roles_with_parts: frozenset[Role]
+    roles_needing_parts: frozenset[Role]
+    blank_beside_calls: Json
+    wants_string_arguments: bool
+    keeps_later_system: bool
+    expands_references: bool
+    looks_up_result_names: bool
+    # What it drops without a word.
+    lost_roles: frozenset[Role]
+    outlines_losing_system: frozenset[Outline]
+    outlines_losing_tools: frozenset[Outline]
+    loses_calls: bool
+    loses_parallel_calls: bool
+    loses_text_or_calls_together: bool
+    loses_arguments: bool
+
+
+def text_parts(texts: Iterable[str]) -> list[Json]:
+    return [{"type": "text", "text": text} for text in texts]
+
+
+def name_results(messages: list[Json]) -> None:
+    """Do in one pass what a template would do by searching every message for each result's call."""
+    names = {
+        call["id"]: call["function"]["name"] for message in messages for call in message.get("tool_calls", ())
+    }
+    for message in messages:
+        if message["role"] == "tool" and not message.get("name"):
+            if names.get(message.get("tool_call_id")):
+                message["name"] = names[message["tool_call_id"]]
+            else:
+                message.pop("tool_call_id", None)
+
+
+def find_traits(render: Render) -> Traits:
+    """Raises ValueError, or what the template raises, if it cannot show even one user message."""
+    probe = _Probe(render)
+    roles: tuple[Role, ...] = get_args(Role)
+    if _FIRST not in render([probe.message("user", _FIRST)], None):
+        raise ValueError("it does not show a user's message")
+    outlines = [Outline(has_system, role) for has_system in (True, False) for role in roles]
+    plain_call = probe.prompt(probe.tool_loop(), [_tool()])
+    return Traits(
+        roles_with_parts=frozenset(filter(probe.shows_parts, roles)),
+        roles_needing_parts=frozenset(probe.roles_needing_parts),
+        blank_beside_calls=probe.blank,
+        wants_string_arguments=isinstance(probe.arguments, str),
+        keeps_later_system=probe.keeps_later_system(),
+        expands_references=probe.expands_references(),
+        looks_up_result_names=probe.looks_up_result_names(),
+        lost_roles=frozenset(
+            role for role in roles if role != "system" and _FIRST not in probe.as_role(role, _FIRST)
+        ),
+        outlines_losing_system=frozenset(filter(probe.loses_system, outlines)),
+        outlines_losing_tools=frozenset(filter(probe.loses_tools, outlines)),
+        loses_calls=_ARGUMENT not in plain_call and _NAME not in probe.prompt(probe.tool_loop()[:2]),
+        loses_parallel_calls=not probe.shows_parallel_calls(),
+        loses_text_or_calls_together=not probe.shows_text_and_calls(),
+        loses_arguments=_ARGUMENT not in plain_call,
+    )
+
+
+def _tool(**extras: Any) -> Json:
+    parameters = {"type": "object", "properties": {_SECOND: {"type": "string", "description": "A word"}}}
+    function = {"name": _NAME, "description": _FIRST, "parameters": parameters, **extras}
+    return {"type": "function", "function": function}
+
+
+class _Probe:
+    """Settles first how the template takes strings and calls, since the other probes contain both."""
+
+    def __init__(self, render: Render) -> None:
+        self._render = render
+        self.roles_needing_parts: set[Role] = set()
+        self.arguments: Json | str = {"q": _ARGUMENT}
+        self.blank = _BLANKS[0]
+        if _FIRST not in self.prompt([self.message("user", _FIRST)]):
+            self.roles_needing_parts = set(get_args(Role))
+        self._settle_calls()
+        for role in get_args(Role):
+            if _FIRST not in self.as_role(role, _FIRST) and self.shows_parts(role):
+                self.roles_needing_parts.add(role)
+
+    def prompt(self, messages: list[Json], tools: list[Json] | None = None) -> str:
+        try:
+            return self._render(messages, tools)
+        except Exception:
+            return ""
+
+    def message(self, role: Role, content: str | list[Json]) -> Json:
+        if isinstance(content, str) and role in self.roles_needing_parts:
+            content = text_parts([content])
+        return {"role": role, "content": content} | ({"tool_call_id": _CALL_ID} if role == "tool" else {})
+
+    def call(self, call_id: str = _CALL_ID, name: str = _NAME) -> Json:
+        return {"id": call_id, "type": "function", "function": {"name": name, "arguments": self.arguments}}
+
+    def tool_loop(self, result: str | list[Json] = "Found.", said: str = "", name: str = _NAME) -> list[Json]:
+        turn = self.message("assistant", said) if said else {"role": "assistant", **self.blank}
+        calling = turn | {"tool_calls": [self.call(name=name)]}
+        return [self.message("user", "Hello."), calling, self.message("tool", result)]
+
+    def as_role(self, role: Role, content: str | list[Json]) -> str:
+        """The prompt of a well-formed conversation that holds this message before its last turn."""
+        message, question = self.message(role, content), self.message("user", "Hello.")
+        match role:
+            case "system":
+                return self.prompt([message, question])
+            case "user":
+                return self.prompt([message, self.message("assistant", "Yes."), question])
+            case "assistant":
+                return self.prompt([question, message, question])
+            case "tool":
+                return self.prompt(self.tool_loop(content))
+
+    def shows_parts(self, role: Role) -> bool:
+        prompt = self.as_role(role, text_parts([_FIRST, _SECOND]))
+        is_dumped = f"'{_FIRST}'" in prompt or f'"text": "{_FIRST}"' in prompt
+        return _FIRST in prompt and _SECOND in prompt and not is_dumped
+
+    def outlined(self, outline: Outline) -> list[Json]:
+        question = self.message("user", "Hello.")
+        rest = {
+            "system": [],
+            "user": [question],
+            "assistant": [question, self.message("assistant", "Yes.")],
+            "tool": self.tool_loop(name=_OTHER_NAME),
+        }
+        return [self.message("system", _SYSTEM)] * outline.has_system + rest[outline.last_role]
+
+    def loses_system(self, outline: Outline) -> bool:
+        messages = self.outlined(outline)
+        return outline.has_system and _SYSTEM not in (
+            self.prompt(messages) or self.prompt(messages, [_tool()])
+        )
+
+    def loses_tools(self, outline: Outline) -> bool:
+        prompt = self.prompt(self.outlined(outline), [_tool()])
+        return not (_NAME in prompt and _FIRST in prompt and _SECOND in prompt)
+
+    def shows_text_and_calls(self) -> bool:
+        messages = self.tool_loop(said=_FIRST)
+        together = self.prompt(messages)
+        return _FIRST in together and (_ARGUMENT in together or _NAME in self.prompt(messages[:2]))
+
+    def shows_parallel_calls(self) -> bool:
+        one, two = self.tool_loop(), self.tool_loop()
+        two[1]["tool_calls"].append(self.call(_OTHER_ID))
+        return len(self.prompt(two)) > len(self.prompt(one))
+
+    def keeps_later_system(self) -> bool:
+        first, second = self.message("system", _FIRST), self.message("system", _SECOND)
+        user, reply = self.message("user", "Hello."), self.message("assistant", "Yes.")
+        orders = [first, second, user], [first, user, reply, second, user], [user, first, reply, user, second]
+        return all(_FIRST in prompt and _SECOND in prompt for prompt in map(self.prompt, orders))
+
+    def expands_references(self) -> bool:
+        tools = [_tool(defer_loading=True)]
+        referring = self.prompt(self.tool_loop([{"type": "tool_reference", "name": _NAME}]), tools)
+        return referring.count(_FIRST) > self.prompt(self.tool_loop(), tools).count(_FIRST)
+
+    def looks_up_result_names(self) -> bool:
+        messages = [*self.tool_loop(), *self.tool_loop(), self.message("tool", "Unasked.")]
+        messages[4]["tool_calls"] = [self.call(_CALL_ID, _OTHER_NAME)]
+        messages[6]["tool_call_id"] = _OTHER_ID
+        searched = self.prompt(messages)
+        name_results(messages)
+        return searched.count(_OTHER_NAME) > 1 and self.prompt(messages) == searched
+
+    def _settle_calls(self) -> None:
+        """Object arguments if they show, with whichever kind of blank content adds least beside them."""
+        as_object = self.arguments
+        for self.arguments in as_object, f'{{"q": "{_ARGUMENT}"}}':
+            showing = []
+            for self.blank in _BLANKS:
+                if _ARGUMENT in (prompt := self.prompt(self.tool_loop(), [_tool()])):
+                    showing.append((len(prompt), self.blank))
+            if showing:
+                self.blank = min(showing, key=lambda pair: pair[0])[1]
+                return
+        self.arguments, self.blank = as_object, _BLANKS[0]

@@ -1,0 +1,1 @@
+"""What an image adds to a count."""

@@ -1,0 +1,89 @@
+"""A process's loaded models. They follow the disk, so a model that is pulled later needs no restart."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass
+
+from app.exceptions import ConfigError, ModelUnavailableError
+from tokencount.models.catalogue import Catalogue, Entry
+from tokencount.models.files import MissingFilesError, current_folder, fingerprint
+from tokencount.models.loading import Loaded, load_model
+from tokencount.pipeline import Model
+from tokencount.steps import Step, in_one_piece
+
+logger = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LOOKS = 2.0
+
+
+@dataclass
+class Slot:
+    """The outcome of loading one state of a model's files. A failure is kept too, so it costs one read."""
+
+    fingerprint: tuple[object, ...]
+    loaded: Loaded | None = None
+    failure: Exception | None = None
+    next_look: float = 0.0
+
+    @property
+    def state(self) -> str:
+        if self.loaded:
+            return "differs" if self.loaded.differences else "ready"
+        return "missing" if isinstance(self.failure, MissingFilesError) else "broken"
+
+    @property
+    def detail(self) -> str:
+        if self.loaded:
+            differences = self.loaded.differences
+            return f"differs from its pin: {', '.join(differences)}" if differences else ""
+        return str(self.failure)
+
+
+class ModelCache:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self._slots: dict[str, Slot] = {}
+        self._loading = threading.Lock()
+
+    def load_all(self) -> None:
+        """Load whatever is on disk. An option that a model lacks is the one failure that stops a start."""
+        for entry in self.catalogue:
+            if isinstance(failure := self.slot(entry).failure, ConfigError):
+                raise failure
+
+    def get(self, entry: Entry) -> Model:
+        slot = self.slot(entry)
+        if slot.loaded is None:
+            raise ModelUnavailableError(slot.detail)
+        return slot.loaded.model
+
+    def is_ready(self, entry: Entry) -> bool:
+        return self.slot(entry).loaded is not None
+
+    def slot(self, entry: Entry) -> Slot:
+        slot = self._slots.get(entry.id)
+        if slot and time.monotonic() < slot.next_look:
+            return slot
+        files = fingerprint(entry)
+        if slot is None or slot.fingerprint != files:
+            with in_one_piece(Step.LOAD), self._loading:
+                slot = self._slots.get(entry.id)
+                if slot is None or slot.fingerprint != files:
+                    slot = self._slots[entry.id] = _load(entry, files)
+        slot.next_look = time.monotonic() + SECONDS_BETWEEN_LOOKS
+        return slot
+
+
+def _load(entry: Entry, files: tuple[object, ...]) -> Slot:
+    try:
+        slot = Slot(files, load_model(entry, current_folder(entry)))
+    except (ConfigError, MissingFilesError) as error:
+        slot = Slot(files, failure=error.with_traceback(None))
+    except Exception as error:
+        slot = Slot(files, failure=ValueError(f"cannot load {entry.folder}: {error}"))
+    level = logging.ERROR if slot.state == "broken" else logging.INFO
+    logger.log(
+        level, "model", extra={"fields": {"model": entry.id, "state": slot.state, "detail": slot.detail}}
+    )
+    return slot

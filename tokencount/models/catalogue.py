@@ -1,0 +1,182 @@
+"""The built-in models, with the operator's additions and overrides."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate
+
+from app.exceptions import ConfigError
+from app.settings import Settings
+from tokencount.conversation import Json, Switches
+from tokencount.formats.switches import Choices, describe, takes
+
+BUILT_IN = Path(__file__).with_name("catalogue.toml")
+_FORMATS_WITH_NO_TEMPLATE = ("kimi-k3", "deepseek")  # Their switches are those of the built-in models.
+FORMATS = ("jinja", "kimi-k2", *_FORMATS_WITH_NO_TEMPLATE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    folder: Path
+    source: Path  # The catalogue file that had the last word on this entry.
+    repo: str | None = None  # None for a local folder, which is never pulled.
+    revision: str = "main"
+    format: str = "jinja"
+    context_window: int | None = None
+    aliases: Sequence[str] = ()
+    options: Switches = field(default_factory=dict)
+    switches: Choices | None = None  # None leaves it to the template's variables.
+    vocabulary_sha256: str | None = None
+    template_sha256: str | None = None
+
+    def error(self, key: str, problem: str) -> ConfigError:
+        return _error(self.source, self.id, key, problem)
+
+
+class Catalogue:
+    def __init__(self, entries: Sequence[Entry], unserved: Sequence[str] = ()) -> None:
+        self._entries = entries
+        self._by_name: dict[str, Entry | None] = {name.casefold(): None for name in unserved}
+        self._by_name |= {entry.id.casefold(): entry for entry in entries}
+        self._patterns: list[tuple[re.Pattern[str], Entry]] = []
+        owners = dict(self._by_name)
+        for entry in entries:
+            for alias in map(str.casefold, entry.aliases):
+                if owners.setdefault(alias, entry) is not entry:
+                    raise entry.error("aliases", f'"{alias}" already names another model')
+                if "*" in alias:
+                    self._patterns.append((_wildcard(alias), entry))
+                else:
+                    self._by_name[alias] = entry
+        # The pattern that spells out more wins, so `claude-haiku-*` may stand beside `claude-*`.
+        self._patterns.sort(key=lambda pair: -len(pair[0].pattern))
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._entries)
+
+    def find(self, name: str) -> Entry | None:
+        name = name.casefold()
+        if name in self._by_name or not name:
+            return self._by_name.get(name)
+        return next((entry for pattern, entry in self._patterns if pattern.fullmatch(name)), None)
+
+    def require(self, name: str) -> Entry:
+        if entry := self.find(name):
+            return entry
+        raise ConfigError(f"unknown model: {name}. The models are {', '.join(entry.id for entry in self)}")
+
+
+def load_catalogue(settings: Settings) -> Catalogue:
+    merged: dict[str, Json] = {}
+    for file in filter(None, (BUILT_IN, settings.catalogue)):
+        for model_id, keys in _read(file).items():
+            merged.setdefault(model_id.casefold(), {"id": model_id}).update(keys, source=file)
+    for keys in merged.values():
+        if keys.get("format") in _FORMATS_WITH_NO_TEMPLATE and "switches" not in keys:
+            keys["switches"] = next(
+                o["switches"] for o in _read(BUILT_IN).values() if o.get("format") == keys["format"]
+            )
+    entries = [_entry(keys, settings.models_dir) for keys in merged.values()]
+    if settings.models is None:
+        return Catalogue(entries)
+    try:
+        served = {Catalogue(entries).require(name).id for name in settings.models}
+    except ConfigError as error:
+        raise ConfigError(f"TOKENCOUNT_MODELS: {error}") from None
+    unserved = [entry.id for entry in entries if entry.id not in served]
+    return Catalogue([entry for entry in entries if entry.id in served], unserved)
+
+
+def _switch_value(value: object) -> None:
+    if not isinstance(value, bool | str | int | float):
+        raise ValidationError("Not a string, a number, true or false.")
+
+
+_SHA256 = validate.Regexp(r"[0-9a-f]{64}\Z", error="Not a SHA-256 in lower-case hex.")
+_SOMETHING = validate.Length(min=1, error="Must not be empty.")
+
+
+class _EntrySchema(Schema):
+    repo = fields.String(validate=validate.Regexp(r"\w[\w.-]*/\w[\w.-]*\Z", error='Not "owner/repository".'))
+    revision = fields.String(validate=_SOMETHING)
+    path = fields.String(validate=_SOMETHING)
+    format = fields.String(validate=validate.OneOf(FORMATS))
+    context_window = fields.Integer(strict=True, validate=validate.Range(min=1))
+    aliases = fields.List(fields.String(validate=_SOMETHING))
+    options = fields.Dict(values=fields.Raw(validate=_switch_value))
+    switches = fields.Dict(values=fields.List(fields.Raw(validate=_switch_value), validate=_SOMETHING))
+    vocabulary_sha256 = fields.String(validate=_SHA256)
+    template_sha256 = fields.String(validate=_SHA256)
+
+
+def _read(file: Path) -> dict[str, Json]:
+    try:
+        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"{file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{file}: not UTF-8; save it as UTF-8") from None
+    except (RecursionError, ValueError) as error:
+        raise ConfigError(f"{file}: not valid TOML: {error}") from None
+    tables = document.pop("models", {})
+    if document or not isinstance(tables, dict):
+        raise ConfigError(f'{file}: {next(iter(document), "models")}: expected only [models."ID"] tables')
+    return {model_id: _keys(file, model_id, table) for model_id, table in tables.items()}
+
+
+def _keys(file: Path, model_id: str, table: Any) -> Json:
+    schema = _EntrySchema()
+    if not isinstance(table, dict):
+        raise ConfigError(f'{file}: models.{model_id}: expected a [models."ID"] table')
+    try:
+        keys: Json = schema.load(table)
+    except ValidationError as error:
+        key, problem = next(iter(error.messages_dict.items()))
+        if key not in schema.fields:
+            hint = f"the keys are {', '.join(schema.fields)}, and an id with a dot needs quotes"
+            raise _error(file, model_id, key, f"unknown key; {hint}") from None
+        raise _error(file, model_id, key, _first_message(problem)) from None
+    if "path" in keys:
+        keys["path"] = file.parent / Path(keys["path"]).expanduser()
+    return keys
+
+
+def _first_message(problem: Any) -> str:
+    while not isinstance(problem, str):
+        problem = next(iter(problem.values() if isinstance(problem, Mapping) else problem))
+    return problem
+
+
+def _entry(keys: Json, models_dir: Path) -> Entry:
+    if "path" in keys:
+        keys.pop("repo", None)
+    elif "repo" not in keys:
+        raise _error(keys["source"], keys["id"], "repo", "missing; a new model needs `repo` or `path`")
+    entry = Entry(folder=keys.pop("path", None) or models_dir / keys["repo"], **keys)
+    if entry.switches is not None:
+        check_options(entry, entry.switches)
+    return entry
+
+
+def check_options(entry: Entry, choices: Choices) -> None:
+    """An empty list of values stands for a switch that may take any."""
+    for name, value in entry.options.items():
+        if name not in choices:
+            raise entry.error(f"options.{name}", f"no such switch; it has {', '.join(choices) or 'none'}")
+        if choices[name] and not takes(choices[name], value):
+            raise entry.error(f"options.{name}", f"expected {describe(choices[name])}")
+
+
+def _error(file: Path, model_id: str, key: str, problem: str) -> ConfigError:
+    return ConfigError(f'{file}: [models."{model_id}"] {key}: {problem}')
+
+
+def _wildcard(alias: str) -> re.Pattern[str]:
+    """Atomic groups keep the match linear: the name comes from a request."""
+    first, *middle, last = map(re.escape, alias.split("*"))
+    return re.compile(first + "".join(f"(?>.*?{part})" for part in middle) + f".*{last}", flags=re.DOTALL)

@@ -1,0 +1,107 @@
+"""Downloads files from the model hub. Nothing else in the service uses the network."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import httpx2
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.utils import (  # type: ignore[attr-defined]
+    build_hf_headers,
+    hf_raise_for_status,
+    http_stream_backoff,
+)
+
+from tokencount.encoders.vocabulary import sha256_of
+
+# The library's own retries take 23 s a file to find that there is no hub, so one quick question goes first.
+_PATIENCE: Any = httpx2.Timeout(15, connect=5)
+_BUSY = (408, 429, 500, 502, 503, 504)  # The statuses that the library's backoff waits out.
+_HINTS = {
+    401: "if the repository is gated or private, set HF_TOKEN",
+    403: "the hub or a proxy does not let this repository through; if it is gated, set HF_TOKEN",
+    404: "check the catalogue's `repo` and `revision`",
+}
+
+_Answer = TypeVar("_Answer")
+
+
+class PullError(Exception):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class HubUnreachableError(PullError):
+    pass
+
+
+class RemoteFile(NamedTuple):
+    name: str
+    commit: str
+    etag: str
+
+
+def look_up(repo: str, revision: str, name: str) -> RemoteFile:
+    ask = partial(get_hf_file_metadata, hf_hub_url(repo, name, revision=revision), timeout=_PATIENCE)
+    metadata = _again_if_busy(name, ask, partial(ask, retry_on_errors=True))
+    if not metadata.commit_hash:
+        raise PullError(f"{name}: the answer did not come from a model hub; check HF_ENDPOINT and the proxy")
+    return RemoteFile(name, metadata.commit_hash, metadata.etag or "")
+
+
+def download(repo: str, file: RemoteFile, folder: Path) -> str:
+    """Put the file in the folder, and return its SHA-256."""
+    fetch = partial(hf_hub_download, repo, file.name, revision=file.commit, local_dir=folder)
+
+    def wait_and_fetch() -> object:
+        # The library does not retry a 5xx on the file itself, so its backoff asks until the file is there.
+        url = hf_hub_url(repo, file.name, revision=file.commit)
+        with http_stream_backoff("GET", url, headers=build_hf_headers(), timeout=_PATIENCE) as response:
+            hf_raise_for_status(response)
+        return fetch()
+
+    _again_if_busy(file.name, fetch, wait_and_fetch)
+    shutil.rmtree(folder / ".cache", ignore_errors=True)
+    sha256 = sha256_of(folder / file.name)
+    # The library checks only sizes. A large file's tag is its hash.
+    if re.fullmatch("[0-9a-f]{64}", file.etag) and sha256 != file.etag:
+        raise PullError(f"{file.name}: what arrived does not have the hash that the hub gave for it")
+    return sha256
+
+
+def _again_if_busy(name: str, ask: Callable[[], _Answer], ask_with_backoff: Callable[[], _Answer]) -> _Answer:
+    try:
+        with _naming_the_cause(name):
+            return ask()
+    except PullError as error:
+        if error.status not in _BUSY:
+            raise
+    with _naming_the_cause(name):
+        return ask_with_backoff()
+
+
+@contextmanager
+def _naming_the_cause(name: str) -> Iterator[None]:
+    """The library wraps a refusal in an error about its cache."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None:
+            if isinstance(cause, HfHubHTTPError):
+                status, phrase = cause.response.status_code, cause.response.reason_phrase
+                hint = f"; {_HINTS[status]}" if status in _HINTS else ""
+                raise PullError(f"{name}: the hub answered {status} {phrase}{hint}", status) from None
+            if isinstance(cause, httpx2.TransportError | OfflineModeIsEnabled):
+                raise HubUnreachableError(
+                    f"cannot reach the hub at {httpx2.URL(constants.ENDPOINT).host}: "
+                    f"{type(cause).__name__}: {cause}. Check HTTPS_PROXY, SSL_CERT_FILE and HF_ENDPOINT."
+                ) from None
+            cause = cause.__cause__
+        raise
