@@ -69,7 +69,7 @@ def main(sections: tuple[str, ...], tiny: bool) -> None:
     if "footprint" in sections:
         _footprint(models_dir, models, tiny, floor)
     if "hostile" in sections:
-        hostile_requests(models_dir, [GLM] if tiny else models)
+        hostile_requests(models_dir, models, tiny)
 
 
 def _run(

@@ -1,71 +1,61 @@
-"""The time and memory of the costliest requests that the limits allow, and of some past them."""
+"""What each costly request takes in time and memory, and how long a small count waits beside it."""
 
-import base64
 import resource
-import struct
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-
-import psutil
+from threading import Event
+from typing import NamedTuple
 
 from bench import servers
 from bench.client import Client, encode
+from bench.costly import HUGE, MODEST, Case
 from bench.report import at_most, row, table
 from bench.speed import GLM
-from tokencount.conversation import Json
 from tokencount.dialects.chat import CHAT
 
 MEMORY_CAP = 8 * 2**30  # Of address space, so that a fault ends a worker and not the machine.
-
-_GIF = (
-    b"GIF89a" + struct.pack("<HH", 12_000, 12_000) + b"\x80\0\0" + bytes(6)
-    + b"\x21\xf9\x04\x08\0\0\0\0"  # Disposal 2.
-    + b"\x2c\0\0\0\0" + struct.pack("<HH", 12_000, 12_000) + b"\0\x02\x02\x44\x01\0\x3b"
-)  # fmt: skip
-_IMAGE = {
-    "type": "image_url",
-    "image_url": {"url": "data:image/gif;base64," + base64.b64encode(_GIF).decode()},
-}
+_SMALL = encode({"model": GLM, "messages": [{"role": "user", "content": "Hello"}]})
 
 
-def _said(content: object, times: int = 1) -> Json:
-    return {"messages": [{"role": "user", "content": content}] * times}
+class Cost(NamedTuple):
+    status: int
+    seconds: float
+    megabytes: float
+    longest_wait: float
 
 
-def _run_of(character: str) -> Callable[[], Json]:
-    return lambda: {"text": character * (4_000_000 // len(character.encode()))}
-
-
-CASES: dict[str, tuple[Callable[[], Json], int]] = {
-    **{f"A text at its limit, of `{ascii(each)[1:-1]}`": (_run_of(each), 200) for each in "a \n7茶"},
-    "2,000 GIFs that claim 144 megapixels": (lambda: _said([_IMAGE] * 2000), 200),
-    "100,000 nested arrays": (lambda: {"text": "", "ignored": "NESTED"}, 400),
-    "A million tiny messages": (lambda: _said("a", 1_000_000), 413),
-    "900,000 tiny parts": (lambda: _said([{"type": "text", "text": "a"}] * 900_000), 413),
-    "One run of 30 MB in a message": (lambda: _said("a" * 30_000_000), 413),
-}
-
-
-def hostile_requests(models_dir: Path, models: list[str]) -> None:
+def hostile_requests(models_dir: Path, models: list[str], tiny: bool) -> None:
     table(
         "Hostile requests, each on the model where it costs most",
         "Request",
         "Status",
         "Time",
-        "Worker's growth",
+        "Growth of all processes",
+        "A small count's longest wait",
     )
     with servers.tokencount(models_dir=models_dir) as server:
-        for name, (make, status) in CASES.items():
-            worker = _new_worker(server)
-            costs = [_cost(server, worker, {"model": model, **make()}, status) for model in models]
-            seconds, megabytes = map(max, zip(*costs, strict=True))
-            row(name, status, at_most(seconds * 1000, 5000, " ms"), at_most(megabytes, 1500, " MB"))
-    _beside_a_hog(models_dir)
+        for name, case in (MODEST | HUGE).items():
+            targets = [model for model in case.models or ([GLM] if tiny else models) if model in models]
+            if not targets:
+                row(name, f"needs {case.models[0]}", "", "", "")
+                continue
+            if tiny:
+                costs = [_cost(server, case.shrunk(), targets[0])]
+            else:
+                costs = [_cost(_with_new_worker(server), case, model) for model in targets]
+            row(
+                name,
+                ", ".join(sorted({str(cost.status) for cost in costs})),
+                at_most(max(cost.seconds for cost in costs) * 1000, case.seconds * 1000, " ms"),
+                at_most(max(cost.megabytes for cost in costs), 1000, " MB"),
+                at_most(max(cost.longest_wait for cost in costs) * 1000, 500, " ms"),
+            )
 
 
-def _new_worker(server: servers.Server) -> psutil.Process:
+def _with_new_worker(server: servers.Server) -> servers.Server:
     """Memory that an encoder has once taken stays, and would hide the next request's."""
     (used,) = server.workers()
     used.terminate()
@@ -74,50 +64,55 @@ def _new_worker(server: servers.Server) -> psutil.Process:
         client.get("/healthz")
     (worker,) = server.workers()
     worker.rlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
-    return worker
+    return server
 
 
-def _cost(server: servers.Server, worker: psutil.Process, body: Json, status: int) -> tuple[float, float]:
-    data = encode(body).replace(b'"NESTED"', b"[" * 100_000 + b"]" * 100_000)
-    Path(f"/proc/{worker.pid}/clear_refs").write_text("5")  # Resets the peak.
-    before, started = _peak_megabytes(worker), time.perf_counter()
+def _cost(server: servers.Server, case: Case, model: str) -> Cost:
+    def send(body: bytes) -> int:
+        with Client(server.port) as client:
+            reply = client.post(CHAT.path + case.suffix, body)
+        if reply.status not in case.statuses:
+            raise SystemExit(f"{model} answered {reply.status}: {reply.data[:200]!r}")
+        return reply.status
+
+    bodies = [case.body(model)] * case.copies
+    _time_small_count(server)  # A worker's first count is not typical.
+    before = server.pss_megabytes()
+    with (
+        _sampling(server.pss_megabytes, pause=0.05) as sizes,
+        _sampling(lambda: _time_small_count(server), pause=0.02) as waits,
+        ThreadPoolExecutor(case.copies) as pool,
+    ):
+        started = time.perf_counter()
+        status = max(pool.map(send, bodies))
+        seconds = time.perf_counter() - started
+    return Cost(status, seconds, max(before, *sizes) - before, max(waits))
+
+
+def _time_small_count(server: servers.Server) -> float:
+    started = time.perf_counter()
     with Client(server.port) as client:
-        reply = client.post(CHAT.path, data)
-    if reply.status != status:
-        raise SystemExit(f"{body['model']} answered {reply.status}: {reply.data[:200]!r}")
-    return time.perf_counter() - started, _peak_megabytes(worker) - before
+        status = client.post(CHAT.path, _SMALL).status
+    if status != 200:
+        raise SystemExit(f"a small count got {status}")
+    return time.perf_counter() - started
 
 
-def _peak_megabytes(worker: psutil.Process) -> float:
-    status = Path(f"/proc/{worker.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+@contextmanager
+def _sampling(measure: Callable[[], float], pause: float) -> Iterator[list[float]]:
+    """Measure again and again while the block runs, and once more at its end."""
+    samples: list[float] = []
+    ended = Event()
 
+    def sample() -> None:
+        while not ended.wait(pause):
+            samples.append(measure())
+        samples.append(measure())
 
-def _beside_a_hog(models_dir: Path) -> None:
-    with servers.tokencount(models_dir=models_dir, models=GLM, workers=2) as server:
-
-        def hog() -> None:
-            with Client(server.port) as client:
-                for _ in range(5):
-                    client.post(CHAT.path, {"model": GLM, **_run_of("a")()})
-
-        hogging = threading.Thread(target=hog)
-        hogging.start()
-        slowest = 0.0
-        while hogging.is_alive():
-            started = time.perf_counter()
-            with Client(server.port) as client:
-                statuses = {
-                    client.get("/healthz").status,
-                    client.post(CHAT.path, {"model": GLM, "text": "a"}).status,
-                }
-            slowest = max(slowest, time.perf_counter() - started)
-            if statuses != {200}:
-                raise SystemExit(f"a small request got {statuses}")
-            time.sleep(0.02)
-    row(
-        "The slowest `/healthz` and small count while 4 MB runs keep coming",
-        200,
-        at_most(slowest * 1000, 1000, " ms"),
-        "",
-    )
+    with ThreadPoolExecutor(1) as pool:
+        sampler = pool.submit(sample)
+        try:
+            yield samples
+        finally:
+            ended.set()
+        sampler.result()

@@ -41,8 +41,14 @@ class Server:
         return psutil.Process(self.process.pid).children()
 
     def pss_megabytes(self) -> float:
-        processes = [psutil.Process(self.process.pid), *self.workers()]
-        return sum(process.memory_full_info().pss for process in processes) / 1e6
+        """Of the whole tree of processes, any of which may end meanwhile."""
+        total = 0
+        with suppress(psutil.NoSuchProcess):
+            master = psutil.Process(self.process.pid)
+            for process in [master, *master.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    total += process.memory_full_info().pss
+        return total / 1e6
 
 
 def free_port() -> int:
