@@ -1,40 +1,23 @@
-"""tokencount: exact token counts for open-weight models."""
+"""The HTTP service and the command, both of which count through the `tokencount` library."""
 
-from flask import Flask
-from werkzeug.middleware.dispatcher import DispatcherMiddleware
-from werkzeug.middleware.proxy_fix import ProxyFix
+import os
+from typing import TYPE_CHECKING
 
-from app.blueprints import BLUEPRINTS, playground
-from app.counter import Counter
-from app.framework import Application
-from app.keys import KeyRing
-from app.running.runner import Runner
-from app.settings import Settings
-from app.web import errors, middleware
-from app.web.metrics import Metrics
-from app.web.service import Service
-from tokencount.models.cache import ModelCache
-from tokencount.models.catalogue import load_catalogue
+from app import moved
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+    from app.settings import Settings
+
+# Workers are the parallelism. Thread pools inside the encoders only compete with them.
+os.environ.setdefault("FASTOKENS_BPE_THREADS", "1")
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+moved.install()
 
 
-def create_app(settings: Settings) -> Flask:
+def create_app(settings: "Settings") -> "Flask":
     """Build the application and load every model on disk. Raises ConfigError for the operator."""
-    keys = KeyRing(settings)
-    models = ModelCache(load_catalogue(settings))
-    models.load_all()
+    from app.web.factory import build  # Most commands have no use for Flask.
 
-    app = Application()
-    counter = Counter(models, request_options=settings.request_options)
-    Service(settings, keys, models, counter, Metrics(models), Runner(counter)).attach(app)
-    middleware.install(app)
-    errors.install(app)
-    for blueprint in BLUEPRINTS:
-        app.register_blueprint(blueprint)
-    if settings.playground:
-        app.register_blueprint(playground.blueprint)
-
-    if settings.path_prefix:
-        app.wsgi_app = DispatcherMiddleware(app.wsgi_app, {settings.path_prefix: app.wsgi_app})  # type: ignore[method-assign]
-    if hops := settings.proxy_hops:
-        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops, x_prefix=hops)  # type: ignore[method-assign]
-    return app
+    return build(settings)

@@ -2,31 +2,46 @@
 
 from typing import Any, NamedTuple
 
-from app.exceptions import RequestError, TooLargeError, UncountableError
+from app.endpoints import CHAT, Endpoint
+from app.exceptions import RequestError, TooLargeError, UncountableError, wire_errors
 from tokencount import limits
 from tokencount.conversation import Conversation, Json
-from tokencount.dialects.base import BatchSchema, Dialect, ExplainSchema
-from tokencount.dialects.builder import Builder
-from tokencount.dialects.chat import CHAT
+from tokencount.dialects.base import BodySchema
+from tokencount.dialects.shapes import ANY_OBJECT, ANYTHING, BOOLEAN, Array, Either, Shaped
 from tokencount.dialects.strict_json import parse_body
 from tokencount.explain.parts import explain
 from tokencount.explain.pieces import first_pieces
 from tokencount.limits import Tally
 from tokencount.models.cache import ModelCache
-from tokencount.pipeline import Count, Model
+from tokencount.pipeline import Counted, Pipeline
 
-_BATCH, _EXPLAIN = BatchSchema(), ExplainSchema()
+
+class ExplainSchema(BodySchema):
+    # In a Responses request, an object of this name is a stored prompt.
+    prompt = Shaped(Either(BOOLEAN, ANY_OBJECT), "With `true`, also return the rendered prompt.")
+    pieces = Shaped(BOOLEAN, "Also return the first 20,000 tokens, with their texts.")
+
+
+class BatchSchema(BodySchema):
+    requests = Shaped(
+        Array(ANYTHING, limits.BATCH_REQUESTS),
+        "Bodies of `/v1/tokenize`. A bad one fails alone.",
+        required=True,
+    )
+
+
+BATCH, EXPLAIN = BatchSchema(), ExplainSchema()
 _LONGEST_ECHO = 1000
 
 
 class Job(NamedTuple):
-    model: Model
+    model: Pipeline
     subject: str | Conversation
 
 
 class Answer(NamedTuple):
     reply: Json
-    counts: list[Count]  # What the reply was made of, for headers and metrics.
+    counts: list[Counted]  # What the reply was made of, for headers and metrics.
 
 
 class Counter:
@@ -34,14 +49,16 @@ class Counter:
         self.models = models
         self._request_options = request_options
 
-    def count(self, dialect: Dialect, body: bytes) -> Answer:
+    @wire_errors()
+    def count(self, dialect: Endpoint, body: bytes) -> Answer:
         model, subject = self.prepare(dialect, parse_body(body), Tally(len(body)))
         count = model.count(subject)
         return Answer(dialect.reply(model.id, count.tokens), [count])
 
-    def explain(self, dialect: Dialect, body: bytes) -> Answer:
+    @wire_errors()
+    def explain(self, dialect: Endpoint, body: bytes) -> Answer:
         request = parse_body(body)
-        wanted = _EXPLAIN.check(request)
+        wanted = EXPLAIN.check(request)
         model, subject = self.prepare(dialect, request, Tally(len(body)))
         explanation = explain(model, subject)
         reply = explanation.count.as_json()
@@ -52,8 +69,9 @@ class Counter:
             reply["pieces"], reply["pieces_truncated"] = first_pieces(explanation.tokens)
         return Answer(reply, [explanation.count])
 
+    @wire_errors()
     def count_batch(self, body: bytes) -> Answer:
-        requests = _BATCH.check(parse_body(body))["requests"]
+        requests = BATCH.check(parse_body(body))["requests"]
         tally = Tally(len(body))
         results: dict[int, Json] = {}
         jobs: dict[int, Job] = {}
@@ -69,18 +87,16 @@ class Counter:
         # Model by model, since each change of model could mean loading another reference encoder.
         for index, (model, subject) in sorted(jobs.items(), key=lambda item: item[1].model.id):
             try:
-                counts.append(model.count(subject))
+                with wire_errors():
+                    counts.append(model.count(subject))
                 results[index] = counts[-1].as_json()
             except RequestError as error:
                 results[index] = {"error": error.as_json()}
         return Answer({"results": [results[index] for index in range(len(requests))]}, counts)
 
-    def prepare(self, dialect: Dialect, request: Any, tally: Tally) -> Job:
-        known = dialect.request.check(request)
-        subject = dialect.request.subject(known, Builder(tally))
-        if self._request_options and isinstance(subject, Conversation):
-            subject = subject._replace(options=dialect.options.options(dialect.options.check(request)))
-        name = known.get("model") or ""
+    @wire_errors()
+    def prepare(self, dialect: Endpoint, request: Any, tally: Tally) -> Job:
+        name, subject = dialect.dialect.read(request, tally, self._request_options)
         entry = self.models.catalogue.find(name)
         if entry is None:
             raise UncountableError(

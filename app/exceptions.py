@@ -1,28 +1,23 @@
-"""The ways a request or a start can fail. `errors.py` turns the first kind into replies."""
+"""The library's errors as the API gives them, with statuses and shapes, and the service's own."""
 
 import traceback
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tokencount import errors
+from tokencount.errors import ConfigError as ConfigError
 
 
-class ConfigError(Exception):
-    """A setting, catalogue or key file is wrong. The message tells the operator what to change."""
-
-
-class RequestError(Exception):
-    """A request that gets no count. The message is for its sender, and is never logged."""
+class RequestError(errors.RequestError):
+    """A request that gets no count. `web/errors.py` turns it into a reply."""
 
     status = 400
     type = "invalid_request_error"
     # The published API gives some errors in the endpoint's own shape and the rest in OpenAI's.
     in_endpoint_shape = False
-    fails_whole_batch = False
 
     def as_json(self) -> dict[str, str]:
         return {"type": self.type, "message": str(self)}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Unpickling must not call `__init__`, which may build the message from other arguments."""
-        return Exception.__new__, (type(self), *self.args), vars(self)
 
 
 class AuthenticationError(RequestError):
@@ -30,7 +25,7 @@ class AuthenticationError(RequestError):
     type = "authentication_error"
 
 
-class TooLargeError(RequestError):
+class TooLargeError(RequestError, errors.TooLargeError):
     status = 413
 
 
@@ -38,20 +33,18 @@ class MediaTypeError(RequestError):
     status = 415
 
 
-class FieldError(RequestError):
+class FieldError(RequestError, errors.FieldError):
     status = 422
 
     def __init__(self, problem: str) -> None:
         super().__init__(f"Failed to deserialize the JSON body into the target type: {problem}")
 
 
-class UncountableError(RequestError):
-    """The request is well formed, but its model is unknown or refuses what it holds."""
-
+class UncountableError(RequestError, errors.UncountableError):
     in_endpoint_shape = True
 
 
-class ModelUnavailableError(RequestError):
+class ModelUnavailableError(RequestError, errors.ModelUnavailableError):
     status = 503
     type = "api_error"
     in_endpoint_shape = True
@@ -82,3 +75,25 @@ class CrashError(Exception):
             return error
         where = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
         return cls(type(error).__name__, where)
+
+
+WIRE_ERRORS: dict[type[errors.Error], type[RequestError]] = {
+    errors.RequestError: RequestError,
+    errors.TooLargeError: TooLargeError,
+    errors.FieldError: FieldError,
+    errors.UncountableError: UncountableError,
+    errors.ModelUnavailableError: ModelUnavailableError,
+}
+
+
+@contextmanager
+def wire_errors() -> Iterator[None]:
+    """Raise the library's errors as ours."""
+    try:
+        yield
+    except errors.Error as error:
+        if type(error) not in WIRE_ERRORS:
+            raise
+        ours = WIRE_ERRORS[type(error)](str(error))
+        vars(ours).update(vars(error))
+        raise ours from None

@@ -26,7 +26,7 @@ from bench.speed import GLM, Speed
 from tokencount.models.cache import ModelCache
 from tokencount.models.catalogue import load_catalogue
 from tokencount.models.files import is_on_disk
-from tokencount.pipeline import Model
+from tokencount.pipeline import Pipeline
 
 SECTIONS = ("texts", "dialects", "models", "others", "workers", "footprint", "hostile")
 WORKER_CLASSES = ("app.server.worker.Worker", "sync", "gthread", "gevent")
@@ -73,7 +73,11 @@ def main(sections: tuple[str, ...], tiny: bool) -> None:
 
 
 def _run(
-    speed: Speed, sections: tuple[str, ...], baseline: Client, smg: Callable[[str], Call] | None, floor: Model
+    speed: Speed,
+    sections: tuple[str, ...],
+    baseline: Client,
+    smg: Callable[[str], Call] | None,
+    floor: Pipeline,
 ) -> None:
     if "texts" in sections:
         speed.texts(baseline, smg, floor)
@@ -119,7 +123,7 @@ def _smg(folder: Path) -> Iterator[Callable[[str], Call] | None]:
         yield lambda text: request(client, "/v1/tokenize", {"model": str(folder), "prompt": text})
 
 
-def _footprint(models_dir: Path, models: list[str], tiny: bool, floor: Model) -> None:
+def _footprint(models_dir: Path, models: list[str], tiny: bool, floor: Pipeline) -> None:
     script = [sys.executable, "-m", "bench.vocabularies"]
     loading = float(
         subprocess.check_output(script, env=servers.environment({"TOKENCOUNT_MODELS_DIR": models_dir}))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import psutil
 
+from app.endpoints import CHAT
 from bench.client import Client
 from bench.load import Load
 from bench.servers import Server
-from tokencount.dialects.chat import CHAT
 
 LATE = "Late"  # A model whose files come and go while the others serve.
 SETTLED = 0.3  # Only children are killed after this progress, so that no restart hides a leak.

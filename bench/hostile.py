@@ -9,12 +9,12 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+from app.endpoints import CHAT
 from bench import servers
 from bench.client import Client, encode
 from bench.costly import HUGE, MODEST, Case
 from bench.report import at_most, row, table
 from bench.speed import GLM
-from tokencount.dialects.chat import CHAT
 
 MEMORY_CAP = 8 * 2**30  # Of address space, so that a fault ends a worker and not the machine.
 _SMALL = encode({"model": GLM, "messages": [{"role": "user", "content": "Hello"}]})

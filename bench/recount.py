@@ -6,15 +6,15 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from app.counter import Counter
+from app.endpoints import ENDPOINTS
 from bench.load import tokens_in
 from bench.traffic import Request
-from tokencount.dialects.table import DIALECTS
 from tokencount.encoders.encoder import Encoder
 from tokencount.limits import MAX_PROMPT_CHARACTERS
 from tokencount.models.cache import ModelCache
 from tokencount.models.catalogue import Catalogue, Entry
 from tokencount.models.files import read_files
-from tokencount.pipeline import Model
+from tokencount.pipeline import Pipeline
 
 
 class _ReferenceModel(ModelCache):
@@ -26,12 +26,12 @@ class _ReferenceModel(ModelCache):
         encoder = Encoder(read_files(entry, entry.folder).vocabulary, fast=None)
         self._reference = replace(super().get(entry), encoder=encoder)
 
-    def get(self, entry: Entry) -> Model:
+    def get(self, entry: Entry) -> Pipeline:
         return self._reference
 
 
 # A format can make a costly body into a longer prompt than a server would give its reference.
-@patch("app.counting.encoders.encoder.MAX_REFERENCE_BYTES", 4 * MAX_PROMPT_CHARACTERS)
+@patch("tokencount.encoders.encoder.MAX_REFERENCE_BYTES", 4 * MAX_PROMPT_CHARACTERS)
 def wrong_counts(catalogue: Catalogue, counts: Iterable[tuple[Request, int]]) -> list[str]:
     """A body that was sent many times is counted once, and each of its answers is compared with that."""
     answers: dict[str, dict[Request, set[int]]] = defaultdict(lambda: defaultdict(set))
@@ -45,7 +45,7 @@ def wrong_counts(catalogue: Catalogue, counts: Iterable[tuple[Request, int]]) ->
             if request.suffix == "/batch":
                 answer = counter.count_batch(request.body)
             else:
-                answer = counter.count(DIALECTS[request.dialect], request.body)
+                answer = counter.count(ENDPOINTS[request.dialect], request.body)
             if given != {expected := tokens_in(answer.reply)}:
                 wrong.append(f"{sorted(given)} for {expected} at {request.path}: {request.body[:200]!r}")
     return wrong

@@ -10,14 +10,13 @@ from functools import partial
 
 import PIL.Image
 
+from app.endpoints import CHAT, ENDPOINTS
 from bench.client import Client
 from bench.corpus import Corpus
 from bench.race import Call, Times, race, request
 from bench.report import at_least, at_most, row, table
 from bench.workloads import AgentConversation
-from tokencount.dialects.chat import CHAT
-from tokencount.dialects.table import DIALECTS
-from tokencount.pipeline import Model
+from tokencount.pipeline import Pipeline
 
 GLM = "GLM-5.2-3BIT-REAP"
 TIMES = "Median ms (p99)"
@@ -43,7 +42,7 @@ class Speed:
     corpus: Corpus
     is_tiny: bool
 
-    def texts(self, baseline: Client, smg: Callable[[str], Call] | None, floor: Model) -> None:
+    def texts(self, baseline: Client, smg: Callable[[str], Call] | None, floor: Pipeline) -> None:
         table(
             f"Texts. {TIMES}",
             "Size",
@@ -74,7 +73,7 @@ class Speed:
         title = f"A conversation of 200 messages, 25 tools and 400 KB. {TIMES}"
         table(title, "Dialect", "tokencount", "Baseline", "To baseline")
         again = self._conversation()
-        rows = [(name, name, self._conversation) for name in DIALECTS] + [
+        rows = [(name, name, self._conversation) for name in ENDPOINTS] + [
             ("chat, re-sent", "chat", lambda: again)
         ]
         for label, dialect, new_work in rows:
@@ -206,5 +205,5 @@ class Speed:
         client: Client, model: str = GLM, dialect: str = "chat"
     ) -> Callable[[AgentConversation], Call]:
         return lambda talk: request(
-            client, DIALECTS[dialect].path, {"model": model, **talk.in_dialect(dialect)}
+            client, ENDPOINTS[dialect].path, {"model": model, **talk.in_dialect(dialect)}
         )

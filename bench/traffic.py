@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
+from app.endpoints import CHAT, ENDPOINTS
 from bench.client import encode
 from bench.corpus import Corpus
 from bench.costly import COUNTED, MODEST
 from bench.workloads import AgentConversation
-from tokencount.dialects.chat import CHAT
-from tokencount.dialects.table import DIALECTS
 
 LARGE_BYTES = range(500_000, 4_000_001)
 _PERIOD, _BURST = 400, 24  # Of each 400 requests, the first 24 are large.
@@ -25,7 +24,7 @@ class Request(NamedTuple):
 
     @property
     def path(self) -> str:
-        return DIALECTS[self.dialect].path + self.suffix
+        return ENDPOINTS[self.dialect].path + self.suffix
 
 
 class Traffic:
@@ -80,6 +79,6 @@ def _text(corpus: Corpus, model: str, size: int) -> Request:
 
 
 def _conversation(corpus: Corpus, model: str, *, messages: int, tools: int, size: int) -> Request:
-    dialect = corpus.random.choice(list(DIALECTS))
+    dialect = corpus.random.choice(list(ENDPOINTS))
     fields = AgentConversation.make(corpus, messages, tools, size).in_dialect(dialect)
     return Request(model, dialect, encode({"model": model, **fields}))

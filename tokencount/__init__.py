@@ -1,1 +1,36 @@
-"""From a conversation to a count. Nothing here knows of HTTP or uses the network."""
+"""Exact token counts for open-weight models, from each model's own tokenizer and chat template.
+
+>>> model = tokencount.load("GLM-5.2-3BIT-REAP")
+>>> model.count("Hello, world")
+3
+"""
+
+from tokencount.errors import (
+    ConfigError,
+    Error,
+    FieldError,
+    ModelUnavailableError,
+    PullError,
+    RequestError,
+    TooLargeError,
+    UncountableError,
+    UnknownModelError,
+)
+from tokencount.model import Model, load, pull
+from tokencount.results import Count
+
+__all__ = [
+    "ConfigError",
+    "Count",
+    "Error",
+    "FieldError",
+    "Model",
+    "ModelUnavailableError",
+    "PullError",
+    "RequestError",
+    "TooLargeError",
+    "UncountableError",
+    "UnknownModelError",
+    "load",
+    "pull",
+]

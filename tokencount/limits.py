@@ -4,10 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from app.exceptions import TooLargeError
 from tokencount.conversation import Conversation
-from tokencount.encoders.runs import LONG_RUN, long_runs
-from tokencount.utf8 import utf8_size
+from tokencount.errors import TooLargeError
+from tokencount.runs import LONG_RUN, long_runs
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 MAX_TEXT_BYTES = 4_000_000
@@ -24,7 +23,7 @@ class Limit(NamedTuple):
 
     def check(self, amount: int) -> None:
         if amount > self.most:
-            raise WholeRequestTooLargeError(f"over the limit of {self.most:,} {self.of}")
+            raise TooLargeError(f"over the limit of {self.most:,} {self.of}", fails_whole_batch=True)
 
 
 BATCH_REQUESTS = Limit(10_000, "requests in a batch")
@@ -35,10 +34,6 @@ PARTS = Limit(500_000, "parts, calls and arguments")
 JSON_VALUES = Limit(4_000_000, "JSON values in a body")
 ARGUMENT_VALUES = Limit(JSON_VALUES.most, "JSON values in the arguments of calls")
 LONG_RUN_BYTES = Limit(4_000_000, f"bytes in runs of over {LONG_RUN:,} blank or non-blank characters")
-
-
-class WholeRequestTooLargeError(TooLargeError):
-    fails_whole_batch = True
 
 
 class Tally:
@@ -60,6 +55,10 @@ class Tally:
         for text in [subject] if isinstance(subject, str) else _stretches(subject):
             for start, end in long_runs(text):
                 self.add(LONG_RUN_BYTES, len(text[start:end].encode()))
+
+
+def utf8_size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode())
 
 
 def exceeds_bytes(text: str, limit: int) -> bool:

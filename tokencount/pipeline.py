@@ -1,11 +1,11 @@
-"""A loaded model: a format and an encoder, and the three steps from a request to its count."""
+"""A loaded model as a format and an encoder, and the three steps from a request to its count."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from app.exceptions import UncountableError
 from tokencount.conversation import Conversation, Json, Note, Switches
 from tokencount.encoders.encoder import Encoder
+from tokencount.errors import UncountableError
 from tokencount.formats import Format, Prompt
 from tokencount.formats.budget import check_prompt
 from tokencount.formats.switches import Choices, set_switches
@@ -13,7 +13,7 @@ from tokencount.formats.turns import normalise
 from tokencount.images.tokens import UNSEEN_IMAGE_TOKENS, image_tokens
 
 
-class Count(NamedTuple):
+class Counted(NamedTuple):
     model_id: str
     tokens: int
     notes: frozenset[Note]
@@ -32,7 +32,7 @@ class Layout(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class Pipeline:
     id: str
     context_window: int | None
     encoder: Encoder
@@ -40,10 +40,10 @@ class Model:
     choices: Choices
     switches: Switches
 
-    def count(self, subject: str | Conversation) -> Count:
+    def count(self, subject: str | Conversation) -> Counted:
         layout = self.lay_out(subject)
         tokens, fell_back = self.encoder.count(layout.prompt.segments)
-        return Count(self.id, tokens + sum(layout.image_tokens.values()), layout.notes, fell_back)
+        return Counted(self.id, tokens + sum(layout.image_tokens.values()), layout.notes, fell_back)
 
     def lay_out(self, subject: str | Conversation) -> Layout:
         if isinstance(subject, str):

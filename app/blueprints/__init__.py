@@ -1,18 +1,5 @@
-"""One blueprint an endpoint."""
+"""The API's routes."""
 
-from app.blueprints import (
-    batch,
-    count_tokens,
-    explain,
-    health,
-    input_tokens,
-    metrics,
-    models,
-    openapi,
-    tokenize,
-)
+from app.blueprints import counting, health, metrics, models
 
-BLUEPRINTS = [
-    module.blueprint
-    for module in (tokenize, count_tokens, input_tokens, explain, batch, models, health, metrics, openapi)
-]
+BLUEPRINTS = [module.blueprint for module in (counting, models, health, metrics)]

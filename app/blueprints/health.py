@@ -1,22 +1,23 @@
 """Probes for a load balancer or an orchestrator."""
 
-from flask import Blueprint
-
-from app.web.middleware import public
+from app.web.replies import StatusReply
+from app.web.routes import Route, Routes
 from app.web.service import service_of
 from tokencount.conversation import Json
 
-blueprint = Blueprint("health", __name__)
+blueprint = Routes("health")
 
 
-@blueprint.get("/healthz")
-@public
+@blueprint.serve(Route("/healthz", "Whether the process answers", StatusReply, is_public=True))
 def healthz() -> Json:
     return {"status": "ok"}
 
 
-@blueprint.get("/readyz")
-@public
+@blueprint.serve(
+    Route(
+        "/readyz", "Whether a model is loaded", StatusReply, other_replies={503: StatusReply}, is_public=True
+    )
+)
 def readyz() -> tuple[Json, int]:
     models = service_of().models
     if any(map(models.is_ready, models.catalogue)):

@@ -1,16 +1,18 @@
 """Lists the models, in one form that both Anthropic's and OpenAI's SDKs read."""
 
-from flask import Blueprint, abort
+from flask import abort
 
+from app.endpoints import ENDPOINTS
+from app.web.replies import ErrorReply, ModelReply, ModelsReply
+from app.web.routes import Route, Routes
 from app.web.service import service_of
 from tokencount.conversation import Json
-from tokencount.dialects.table import DIALECTS
 from tokencount.models.catalogue import Entry
 
-blueprint = Blueprint("models", __name__)
+blueprint = Routes("models")
 
 
-@blueprint.get("/v1/models")
+@blueprint.serve(Route("/v1/models", "List the models", ModelsReply))
 def list_models() -> Json:
     data = [_describe(entry) for entry in service_of().models.catalogue]
     return {
@@ -22,7 +24,14 @@ def list_models() -> Json:
     }
 
 
-@blueprint.get("/v1/models/<path:name>")
+@blueprint.serve(
+    Route(
+        "/v1/models/<path:name>",
+        "Describe a model, by id or alias",
+        ModelReply,
+        other_replies={404: ErrorReply},
+    )
+)
 def get_model(name: str) -> Json:
     entry = service_of().models.catalogue.find(name)
     return _describe(entry) if entry else abort(404, f"unknown model: {name}")
@@ -40,8 +49,9 @@ def _describe(entry: Entry) -> Json:
         "created_at": "1970-01-01T00:00:00Z",
         "owned_by": entry.repo.partition("/")[0] if entry.repo else "local",
         "lifecycle": "active",
-        "max_input_tokens": entry.context_window,
-        "endpoints": [dialect.path for dialect in DIALECTS.values()],
+        "max_input_tokens": (slot.loaded.model if slot.loaded else entry).context_window,
+        "chat": slot.loaded is None or slot.loaded.model.format is not None,
+        "endpoints": [dialect.path for dialect in ENDPOINTS.values()],
         "ready": slot.loaded is not None,
         "state": slot.state,
     }

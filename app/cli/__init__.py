@@ -1,6 +1,5 @@
 """The `tokencount` command."""
 
-import logging
 from typing import Any
 
 import click
@@ -10,8 +9,9 @@ from app.cli.count import count
 from app.cli.keys import keys
 from app.cli.models import models, pull
 from app.cli.serve import quickstart, serve
-from app.exceptions import ConfigError, ModelUnavailableError
+from app.cli.tables import describe
 from app.settings import Settings
+from tokencount.errors import ConfigError, ModelUnavailableError
 
 
 class _Failure(click.ClickException):
@@ -24,10 +24,8 @@ class _Command(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly for `| head`.
-        except (ConfigError, OSError) as error:
-            raise _Failure(str(error)) from None
-        except ModelUnavailableError as error:
-            raise _Failure(f"{error.reason}; `tokencount pull` fetches a model's files") from None
+        except (ConfigError, ModelUnavailableError, OSError) as error:
+            raise _Failure(describe(error)) from None
 
 
 @click.group(cls=_Command, commands=[serve, quickstart, pull, models, keys, count, audit])
@@ -35,5 +33,4 @@ class _Command(click.Group):
 @click.pass_context
 def main(context: click.Context) -> None:
     """Exact token counts for open-weight models. Settings come from TOKENCOUNT_* variables."""
-    logging.getLogger("app").addHandler(logging.NullHandler())
     context.obj = Settings.from_environment()

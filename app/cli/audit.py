@@ -10,11 +10,11 @@ import httpx2
 from app.cli.audit_cases import CASES
 from app.cli.tables import echo_table, printable
 from app.counter import Counter
-from app.exceptions import ConfigError, RequestError
+from app.endpoints import CHAT
 from app.settings import Settings
 from tokencount.conversation import Json
 from tokencount.dialects.base import nested
-from tokencount.dialects.chat import CHAT
+from tokencount.errors import ConfigError, RequestError
 from tokencount.models.cache import ModelCache
 from tokencount.models.catalogue import load_catalogue
 

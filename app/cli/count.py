@@ -12,19 +12,19 @@ import click
 from tqdm import tqdm
 
 from app.cli import inputs
-from app.cli.tables import complain, echo_table
+from app.cli.tables import complain, describe, echo_table
 from app.cli.totals import Totals
 from app.counter import Counter, Job
-from app.exceptions import ConfigError, ModelUnavailableError, RequestError
+from app.endpoints import ENDPOINTS, Endpoint
 from app.settings import Settings
 from tokencount.conversation import Json
-from tokencount.dialects.base import Dialect
 from tokencount.dialects.strict_json import parse_body
-from tokencount.dialects.table import DIALECTS
+from tokencount.errors import ConfigError, RequestError
 from tokencount.explain.parts import explain
 from tokencount.limits import Tally
 from tokencount.models.cache import ModelCache
-from tokencount.models.catalogue import load_catalogue
+from tokencount.models.catalogue import Catalogue, load_catalogue
+from tokencount.models.names import resolve
 
 LARGEST_PARTS = 10
 _SPREAD = ("requests", "median", "p95", "max")
@@ -32,12 +32,16 @@ _SPREAD = ("requests", "median", "p95", "max")
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@click.option("--model", metavar="ID", help="The model. With --request it overrides each body's own.")
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="An id, alias, hub name or folder. With --request it overrides each body's own.",
+)
 @click.option("--all-models", is_flag=True, help="Compare every model that is on disk.")
 @click.option(
     "--request",
     "dialect",
-    type=click.Choice(list(DIALECTS)),
+    type=click.Choice(list(ENDPOINTS)),
     help="Read a request body in this dialect, or JSON Lines of them, instead of a text.",
 )
 @click.option("--explain", "with_parts", is_flag=True, help="Show the largest parts of the largest request.")
@@ -59,9 +63,13 @@ def count(
     """Count files, folders or standard input, with no server. Any failure exits 2."""
     if not (model or all_models or dialect):
         raise click.UsageError("give --model ID or --all-models")
-    cache = ModelCache(load_catalogue(settings))
+    catalogue = load_catalogue(settings)
+    if model and not all_models:
+        entry = resolve(catalogue, model)
+        catalogue, model = Catalogue([entry]), entry.id
+    cache = ModelCache(catalogue)
     counter = Counter(cache, request_options=settings.request_options)
-    run = _Run(counter, _model_ids(cache, model, all_models), DIALECTS.get(dialect or ""), with_parts, most)
+    run = _Run(counter, _model_ids(cache, model, all_models), ENDPOINTS.get(dialect or ""), with_parts, most)
     rows = [row for path in inputs.each_path(paths or [inputs.STANDARD_INPUT]) for row in run.rows(path)]
     if not rows and not run.status:
         raise ConfigError("there is no file to count")
@@ -88,7 +96,7 @@ def _model_ids(cache: ModelCache, model: str | None, all_models: bool) -> list[s
 class _Run:
     counter: Counter
     model_ids: list[str | None]
-    dialect: Dialect | None
+    dialect: Endpoint | None
     with_parts: bool
     most: int | None
     status: int = 0
@@ -161,7 +169,7 @@ class _Run:
         return {"explained": place, "parts": sorted(parts, key=lambda part: -part["tokens"])[:LARGEST_PARTS]}
 
     def _fail(self, place: str, problem: str | RequestError) -> None:
-        complain(f"{place}: {problem.reason if isinstance(problem, ModelUnavailableError) else problem}")
+        complain(f"{place}: {describe(problem)}")
         self.status = 2
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from app.exceptions import RequestError, TooLargeError
+from tokencount.errors import RequestError, TooLargeError
 from tokencount.limits import MAX_BODY_BYTES
 
 STANDARD_INPUT = "-"

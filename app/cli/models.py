@@ -7,24 +7,26 @@ import click
 
 from app.cli.tables import complain, echo_table
 from app.settings import Settings
+from tokencount.errors import PullError
 from tokencount.models.cache import ModelCache
 from tokencount.models.catalogue import Catalogue, Entry, load_catalogue
+from tokencount.models.names import resolve
 
 
 @click.command()
-@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.argument("ids", nargs=-1, metavar="[MODEL]...")
 @click.pass_obj
 def pull(settings: Settings, ids: tuple[str, ...]) -> None:
-    """Download the tokenizer and template files of these models, or of all."""
+    """Download the tokenizer and template files of these models, by id or hub name, or of all."""
     catalogue = load_catalogue(settings)
-    if not pull_each([catalogue.require(name) for name in ids] or catalogue):
+    if not pull_each([resolve(catalogue, name, to_pull=True) for name in ids] or catalogue):
         sys.exit(1)
 
 
 def pull_each(entries: Iterable[Entry]) -> bool:
     """Go on after a refusal, but not after a connection failure. Returns whether all were pulled."""
     # Only this command needs the hub's library, which is slow to import.
-    from tokencount.models.hub import HubUnreachableError, PullError
+    from tokencount.models.hub import HubUnreachableError
     from tokencount.models.pull import pull as pull_one
 
     succeeded = True

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import accumulate
 
 from tokencount.conversation import Json, Note
-from tokencount.pipeline import Count
+from tokencount.pipeline import Counted
 
 
 class Totals:
@@ -14,7 +14,7 @@ class Totals:
         self._notes: set[Note] = set()
         self.largest = -1
 
-    def add(self, count: Count) -> None:
+    def add(self, count: Counted) -> None:
         self._times_seen[count.tokens] += 1
         self._notes |= count.notes
         self.largest = max(self.largest, count.tokens)

@@ -18,12 +18,9 @@ class JsonFormatter(logging.Formatter):
 
 
 def log_to_standard_error() -> None:
-    # Python's logging guide names these switches, for what a record need not gather.
-    logging._srcfile = None
-    logging.logThreads = logging.logMultiprocessing = False
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
-    logger = logging.getLogger("app")
-    logger.handlers = [handler]
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
+    for logger in map(logging.getLogger, ("app", "tokencount")):
+        logger.handlers = [handler]
+        logger.setLevel(logging.INFO)
+        logger.propagate = False

@@ -19,9 +19,10 @@ _DRAIN_SECONDS = 30
 def read_body(request: Request, seat: Seat, runner: Runner) -> bytes:
     if not request.is_json:
         raise MediaTypeError("Expected request with `Content-Type: application/json`")
-    _check_size(request.content_length or 0)
+    upload = Upload(request, runner)
+    _check_size(upload.length or 0)
     body = io.BytesIO()
-    for piece in _pieces(request, runner):
+    for piece in upload:
         body.write(piece)
         _check_size(body.tell())  # Flask's own limit would cut a chunked body short without a word.
         if body.tell() > LARGE_BODY_BYTES:
@@ -29,26 +30,32 @@ def read_body(request: Request, seat: Seat, runner: Runner) -> bytes:
     return body.getvalue()
 
 
-def drain(request: Request, runner: Runner) -> None:
-    """Closing a socket with unread data resets it, and the sender then never sees the reply."""
-    deadline = time.monotonic() + _DRAIN_SECONDS
-    with suppress(RequestError):
-        for _ in _pieces(request, runner):
-            if time.monotonic() > deadline:
-                return
+class Upload:
+    """What is left of a body, piece by piece. It can be read after its request has been answered."""
+
+    def __init__(self, request: Request, runner: Runner) -> None:
+        self.length = request.content_length
+        self._stream, self._runner = request.stream, runner
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = _CHUNKED_READ_BYTES if self.length is None else LARGE_BODY_BYTES
+        try:
+            while piece := self._stream.read(size):
+                yield piece
+                if len(piece) == size:
+                    self._runner.give_way()
+        except Exception:  # Each server has its own types for these.
+            raise RequestError("the request body was cut off, stalled or badly chunked") from None
+
+    def drain(self) -> None:
+        """Closing a socket with unread data resets it, and the sender then never sees the reply."""
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        with suppress(RequestError):
+            for _ in self:
+                if time.monotonic() > deadline:
+                    return
 
 
 def _check_size(size: int) -> None:
     if size > MAX_BODY_BYTES:
         raise TooLargeError(f"the request body is over the limit of {MAX_BODY_BYTES >> 20} MiB")
-
-
-def _pieces(request: Request, runner: Runner) -> Iterator[bytes]:
-    size = _CHUNKED_READ_BYTES if request.content_length is None else LARGE_BODY_BYTES
-    try:
-        while piece := request.stream.read(size):
-            yield piece
-            if len(piece) == size:
-                runner.give_way()
-    except Exception:  # Each server has its own types for these.
-        raise RequestError("the request body was cut off, stalled or badly chunked") from None

@@ -38,7 +38,7 @@ def _http_error(error: HTTPException) -> Response:
 
 def _crash(error: Exception) -> Response:
     kind, where = CrashError.of(error).args
-    fields = {"request_id": g.exchange.id, "exception": kind, "traceback": where}
+    fields = {"request_id": g.request_id, "exception": kind, "traceback": where}
     logger.error("crash", extra={"fields": fields})
     return _reply(500, {"type": "api_error", "message": "internal error"}, in_endpoint_shape=True)
 

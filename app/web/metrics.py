@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from app.web.totals import ForkLock, Series, Totals
 from tokencount.conversation import Note
 from tokencount.models.cache import ModelCache
-from tokencount.pipeline import Count
+from tokencount.pipeline import Counted
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0)
 _BUCKET_NAMES = (*map(str, _BUCKETS), "+Inf")
@@ -40,7 +40,7 @@ class Metrics:
             {("requests", route, str(status)): 1, ("bucket", route, bucket): 1, ("seconds", route): seconds}
         )
 
-    def record_count(self, count: Count) -> None:
+    def record_count(self, count: Counted) -> None:
         for note in count.notes:
             self._totals.add({("notes", note): 1})
         if count.fell_back:

@@ -1,4 +1,4 @@
-"""The OpenAPI document, made from the schemas that check requests."""
+"""The OpenAPI document, made from the routes' declarations and the schemas that check requests."""
 
 from functools import cache
 from importlib.metadata import version
@@ -6,29 +6,42 @@ from typing import Any
 
 from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
+from flask import Blueprint, request
 from marshmallow import Schema
 from marshmallow.fields import Field
 
-from app.web import replies
+from app.blueprints import BLUEPRINTS
+from app.web.replies import ErrorReply
+from app.web.routes import Route, public
+from app.web.service import service_of
 from tokencount.conversation import Json, Note
-from tokencount.dialects.base import BatchSchema, ExplainSchema
-from tokencount.dialects.chat import CHAT
 from tokencount.dialects.shapes import Shaped
-from tokencount.dialects.table import DIALECTS
 
-_ERRORS = {
+blueprint = Blueprint("openapi", __name__)
+
+_MEANINGS = {
+    200: "OK",
     400: "Broken JSON, an unknown model, an unreadable image, or a conversation that the model refuses",
     401: "No key, or a wrong one",
     404: "No such model",
     413: "Over a limit",
     415: "Not `application/json`",
     422: "A field is missing or of the wrong type",
-    503: "The model's files are missing or broken; or, with `Retry-After`, too much is waiting",
+    503: "Model files are missing or broken; or, with `Retry-After`, too much is waiting",
 }
 _NOTES_HEADER = {
     "description": f"What is not exact, comma-separated: {', '.join(Note)}. An exact count has none.",
     "schema": {"type": "string"},
 }
+_NAME_IN_PATH = "<path:name>"
+_TEXT = {"schema": {"type": "string"}}
+
+
+@blueprint.get("/openapi.json")
+@public
+def openapi() -> Json:
+    described = document(request_options=service_of().settings.request_options)
+    return described | {"servers": [{"url": request.script_root or "/"}]}
 
 
 @cache
@@ -41,44 +54,34 @@ def document(*, request_options: bool) -> Json:
     plugin.converter.add_attribute_function(_describe_shape)
     spec.components.security_scheme("bearer", {"type": "http", "scheme": "bearer"})
     spec.components.security_scheme("apiKey", {"type": "apiKey", "in": "header", "name": "x-api-key"})
-
-    def post(path: str, summary: str, bodies: list[Schema], reply: type[Schema]) -> None:
-        references = [plugin.converter.resolve_nested_schema(body) for body in bodies]  # type: ignore[union-attr]
-        operation = _operation(summary, reply, 400, 401, 413, 415, 422, 503)
-        operation["requestBody"] = {"required": True, "content": _json({"allOf": references})}
-        operation["responses"][200]["headers"] = {"X-Count-Notes": _NOTES_HEADER}
-        spec.path(path, operations={"post": operation})
-
-    for dialect in DIALECTS.values():
-        bodies: list[Schema] = [dialect.request, dialect.options] if request_options else [dialect.request]
-        post(dialect.path, f"Count a request in the {dialect.name} dialect", bodies, dialect.reply_schema)
-        explained = [*bodies, ExplainSchema()]
-        post(f"{dialect.path}/explain", "Say where the tokens go", explained, replies.ExplainReply)
-    post(f"{CHAT.path}/batch", "Count many requests", [BatchSchema()], replies.BatchReply)
-
-    spec.path("/v1/models", operations={"get": _operation("List the models", replies.ModelsReply, 401)})
-    spec.path(
-        "/v1/models/{id}",
-        parameters=[{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}],
-        operations={"get": _operation("Describe a model, by id or alias", replies.ModelReply, 401, 404)},
-    )
-    alive = _operation("Whether the process answers", replies.StatusReply)
-    ready = _operation("Whether a model is loaded", replies.StatusReply)
-    alive["security"] = ready["security"] = []
-    ready["responses"][503] = {"description": "None is", "content": _json(replies.StatusReply)}
-    metrics = _operation("Metrics for Prometheus", replies.StatusReply, 401)
-    metrics["responses"][200]["content"] = {"text/plain": {"schema": {"type": "string"}}}
-    for path, operation in ("/healthz", alive), ("/readyz", ready), ("/metrics", metrics):
-        spec.path(path, operations={"get": operation})
+    for route in (route for routes in BLUEPRINTS for route in routes.declared):
+        operation = _operation(route)
+        if route.body:
+            schemas = [*route.body, *route.options] if request_options else route.body
+            references = [plugin.converter.resolve_nested_schema(schema) for schema in schemas]
+            operation["requestBody"] = {"required": True, "content": _json({"allOf": references})}
+            operation["responses"][200]["headers"] = {"X-Count-Notes": _NOTES_HEADER}
+        spec.path(
+            route.path.replace(_NAME_IN_PATH, "{id}"), operations={"post" if route.body else "get": operation}
+        )
     return spec.to_dict()
 
 
-def _operation(summary: str, reply: type[Schema], *errors: int) -> Json:
-    responses = {200: {"description": "OK", "content": _json(reply)}}
-    responses |= {
-        status: {"description": _ERRORS[status], "content": _json(replies.ErrorReply)} for status in errors
+def _operation(route: Route) -> Json:
+    errors = (400, 401, 413, 415, 422, 503) if route.body else () if route.is_public else (401,)
+    replies: dict[int, type[Schema] | None] = {200: route.reply, **dict.fromkeys(errors, ErrorReply)}
+    responses = {
+        status: {
+            "description": _MEANINGS[status],
+            "content": _json(reply) if reply else {"text/plain": _TEXT},
+        }
+        for status, reply in (replies | dict(route.other_replies)).items()
     }
-    return {"summary": summary, "responses": responses}
+    parameters: list[Json] = [{"name": name, "in": "query", **_TEXT} for name in route.query]
+    if _NAME_IN_PATH in route.path:
+        parameters.append({"name": "id", "in": "path", "required": True, **_TEXT})
+    operation = {"summary": route.summary, "parameters": parameters, "responses": responses}
+    return operation | {"security": []} if route.is_public else operation
 
 
 def _json(schema: object) -> Json:

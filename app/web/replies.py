@@ -94,6 +94,7 @@ class ModelReply(Schema):
     max_input_tokens = fields.Integer(required=True, allow_none=True)
     endpoints = _many(fields.String())
     ready = fields.Boolean(required=True)
+    chat = fields.Boolean(required=True, metadata={"description": "False if it counts only texts."})
     state = _word("ready", "differs", "missing", "broken")
 
 

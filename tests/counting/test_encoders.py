@@ -1,9 +1,11 @@
 import itertools
 import threading
 import unicodedata
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from tokenizers.processors import TemplateProcessing
 
@@ -11,10 +13,11 @@ from tests.support import tiny
 from tests.support.api import CHAT, user
 from tests.support.conversations import awkward_texts, talks
 from tests.support.oracles import chat_template_oracle
-from tokencount.encoders import lanes, runs
+from tokencount import runs
 from tokencount.encoders.fast import FastEncoder, is_miscounted
+from tokencount.encoders.kimi import kimi_pieces
 from tokencount.encoders.nfc import composed
-from tokencount.encoders.reference import load_reference
+from tokencount.encoders.vocabulary import load_reference
 from tokencount.models.files import read_files
 
 
@@ -24,9 +27,8 @@ def test_the_fast_encoder_equals_the_reference(api, name):
     reference = load_reference(read_files(entry, entry.folder).vocabulary)
     assert encoder.name == "fastokens"
 
-    @given(
-        st.lists(st.tuples(awkward_texts, st.booleans() if name == "Tiny-K3" else st.just(True)), max_size=3)
-    )
+    @given(st.lists(st.tuples(awkward_texts, st.booleans()), max_size=3))
+    @example([("a<think>b", False), ("<think>", True)])
     def check(segments):
         assume(not is_miscounted("".join(text for text, _ in segments)))
         assert list(encoder.tokenize(segments).ids) == reference.ids(segments)
@@ -87,12 +89,26 @@ def test_models_with_one_vocabulary_share_its_encoder(api):
     assert api.model("Tiny").encoder._fast is not api.model("Tiny-NFC").encoder._fast
 
 
-def test_no_thread_serves_more_than_four_tokenizers(monkeypatch):
-    monkeypatch.setattr(lanes, "_helper_of", {})
-    tokenizers = range(9)
-    first, second = ([lanes.in_lane(each, threading.get_ident) for each in tokenizers] for _ in range(2))
-    assert first == second
-    assert sorted(map(first.count, set(first))) == [1, 4, 4]
+def test_no_thread_encodes_for_more_than_four_vocabularies():
+    class Spy:
+        def __init__(self):
+            self.threads = set()
+
+        def fast_tokenizer(self):
+            return self
+
+        def encode(self, text):
+            self.threads.add(threading.get_ident())
+            return text
+
+    spies = [Spy() for _ in range(9)]
+    encoders = [FastEncoder(spy) for spy in spies]
+    for spy in spies:
+        spy.threads.clear()  # Of warming up.
+    with ThreadPoolExecutor(1) as caller:
+        caller.submit(lambda: [encoder.count([("a", True)]) for encoder in encoders * 2]).result()
+    served = Counter(thread for spy in spies for thread in spy.threads)
+    assert (served.total(), max(served.values())) == (9, 4)
 
 
 @given(
@@ -109,8 +125,8 @@ def test_probing_finds_the_long_runs_that_reading_everything_does(stretches):
 
 
 def test_kimis_cuts():
-    assert [len(piece) for piece in runs.kimi_pieces("x " + "a" * 50_001 + " y")] == [25_002, 25_000, 3]
-    assert [len(piece) for piece in runs.kimi_pieces("a " * 200_001)] == [400_000, 2]
+    assert [len(piece) for piece in kimi_pieces("x " + "a" * 50_001 + " y")] == [25_002, 25_000, 3]
+    assert [len(piece) for piece in kimi_pieces("a " * 200_001)] == [400_000, 2]
 
 
 @given(st.lists(st.tuples(st.sampled_from("ae\u0301\u0316\u0344\u0f73\u1161\u1100🍵"), st.integers(1, 40))))

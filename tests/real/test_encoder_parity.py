@@ -10,7 +10,7 @@ from bench.corpus import Corpus
 from tests.support.conversations import awkward_texts
 from tokencount.encoders.fast import is_miscounted
 from tokencount.encoders.parity import fast_encoder_agrees
-from tokencount.encoders.reference import load_reference
+from tokencount.encoders.vocabulary import load_reference
 from tokencount.models.files import read_files
 
 # Where a pre-tokenizer's idea of a character decides the cuts.

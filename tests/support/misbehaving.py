@@ -6,7 +6,7 @@ from pathlib import Path
 
 import wsgi
 from tokencount.encoders import encoder
-from tokencount.pipeline import Model
+from tokencount.pipeline import Pipeline
 
 
 def spin(_):
@@ -39,7 +39,7 @@ def wait(text):
 TRICKS = {"sleep": lambda _: time.sleep(600)} | {f.__name__: f for f in (spin, swell, crash, touch, wait)}
 
 
-def count(self, subject, count=Model.count):
+def count(self, subject, count=Pipeline.count):
     if isinstance(subject, str) and (trick := TRICKS.get(subject.partition(" ")[0])):
         trick(subject)
     return count(self, subject)
@@ -50,5 +50,5 @@ def load_reference(vocabulary, load=encoder.load_reference):
     return load(vocabulary)
 
 
-Model.count, encoder.load_reference = count, load_reference
+Pipeline.count, encoder.load_reference = count, load_reference
 app = wsgi.app

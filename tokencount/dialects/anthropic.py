@@ -1,6 +1,5 @@
 """Anthropic's Messages: the body of `/v1/messages/count_tokens`."""
 
-from app.web.replies import AnthropicReply
 from tokencount import limits
 from tokencount.conversation import Conversation, Image, Json, Note, Options, Tool
 from tokencount.dialects import parts
@@ -151,11 +150,4 @@ def _tool(builder: Builder, tool: Json, path: str) -> Tool:
     return builder.server_tool(path, tool)
 
 
-ANTHROPIC = Dialect(
-    "anthropic",
-    "/v1/messages/count_tokens",
-    AnthropicRequest(),
-    AnthropicOptions(),
-    lambda _, tokens: {"input_tokens": tokens},
-    AnthropicReply,
-)
+ANTHROPIC = Dialect("anthropic", "messages", AnthropicRequest(), AnthropicOptions())

@@ -1,17 +1,16 @@
 """What the dialects have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from marshmallow import EXCLUDE, Schema, ValidationError
 
-from app.exceptions import FieldError
-from tokencount import limits
 from tokencount.conversation import Conversation, Json, Options
 from tokencount.dialects.builder import Builder
-from tokencount.dialects.shapes import ANY_OBJECT, ANYTHING, BOOLEAN, Array, Either, Object, Shaped, Word
+from tokencount.dialects.shapes import ANY_OBJECT, Object, Shaped, Word
+from tokencount.errors import FieldError
 from tokencount.formats.switches import EFFORTS
+from tokencount.limits import Tally
 
 EFFORT = Word(*EFFORTS)
 THINKING_MODES: Json = {mode: mode for mode in ("enabled", "disabled", "adaptive")} | {
@@ -30,9 +29,18 @@ class BodySchema(Schema):
         try:
             known: Json = self.load(body)
         except ValidationError as error:
-            name, (problem,) = next(iter(error.messages_dict.items()))
-            raise FieldError(name + problem) from None
+            raise FieldError(first_problem(error.messages)) from None
         return known
+
+
+def first_problem(messages: Any, path: str = "") -> str:
+    """The first of marshmallow's messages, after its path. They nest as the fields do."""
+    if isinstance(messages, str):
+        return f"{path.removeprefix('.')}: {messages}"
+    if isinstance(messages, list):
+        return first_problem(messages[0], path)
+    key, inner = next(iter(messages.items()))
+    return first_problem(inner, f"{path}[{key}]" if isinstance(key, int) else f"{path}.{key}")
 
 
 class RequestSchema(BodySchema):
@@ -56,31 +64,23 @@ class OptionsSchema(BodySchema):
         )
 
 
-class ExplainSchema(BodySchema):
-    # In a Responses request, an object of this name is a stored prompt.
-    prompt = Shaped(Either(BOOLEAN, ANY_OBJECT), "With `true`, also return the rendered prompt.")
-    pieces = Shaped(BOOLEAN, "Also return the first 20,000 tokens, with their texts.")
-
-
-class BatchSchema(BodySchema):
-    requests = Shaped(
-        Array(ANYTHING, limits.BATCH_REQUESTS),
-        "Bodies of `/v1/tokenize`. A bad one fails alone.",
-        required=True,
-    )
+class Request(NamedTuple):
+    model: str  # As it names it, which may be not at all.
+    subject: str | Conversation | None
 
 
 class Dialect(NamedTuple):
     name: str
-    path: str
+    messages_field: str
     request: RequestSchema
     options: OptionsSchema
-    reply: Callable[[str, int], Json]  # From the model's id and the count.
-    reply_schema: type[Schema]
 
-    @property
-    def operation(self) -> str:
-        return self.path.rpartition("/")[2]
+    def read(self, body: Any, tally: Tally, with_options: bool) -> Request:
+        known = self.request.check(body)
+        subject = self.request.subject(known, Builder(tally))
+        if with_options and isinstance(subject, Conversation):
+            subject = subject._replace(options=self.options.options(self.options.check(body)))
+        return Request(known.get("model") or "", subject)
 
 
 def nested(value: Any, *keys: str) -> Any:

@@ -1,6 +1,5 @@
 """OpenAI's Chat Completions, and plain texts: the body of `/v1/tokenize`."""
 
-from app.web.replies import ChatReply
 from tokencount import limits
 from tokencount.conversation import Call, Conversation, Image, Json, Note, Options, Tool
 from tokencount.dialects import parts
@@ -176,11 +175,4 @@ def _tool(builder: Builder, tool: Json, path: str) -> Tool:
     return builder.server_tool(path, tool)
 
 
-CHAT = Dialect(
-    "chat",
-    "/v1/tokenize",
-    ChatRequest(),
-    ChatOptions(),
-    lambda model, tokens: {"model": model, "tokens": tokens},
-    ChatReply,
-)
+CHAT = Dialect("chat", "messages", ChatRequest(), ChatOptions())

@@ -1,7 +1,5 @@
 """OpenAI's Responses: the body of `/v1/responses/input_tokens`."""
 
-from app.exceptions import RequestError
-from app.web.replies import ResponsesReply
 from tokencount import limits
 from tokencount.conversation import Conversation, Image, Json, Note, Options, Tool
 from tokencount.dialects import parts
@@ -22,13 +20,14 @@ from tokencount.dialects.shapes import (
     BOOLEAN,
     STRING,
     Array,
+    ChosenByKey,
     Either,
     Object,
     Shaped,
     Tagged,
-    Unless,
     Word,
 )
+from tokencount.errors import RequestError
 
 
 def _read_image(_: Builder, content: Content, part: Json, path: str) -> None:
@@ -64,7 +63,7 @@ _ITEM = Tagged(
         "custom_tool_call_output": _OUTPUT,
         "additional_tools": Object(tools=_TOOLS),
     },
-    Unless("role", _MESSAGE, Object({"id": STRING})),  # An id alone refers to a stored item.
+    ChosenByKey("role", _MESSAGE, Object({"id": STRING})),  # An id alone refers to a stored item.
 )
 _STORED = ("previous_response_id", "conversation")
 
@@ -154,11 +153,4 @@ def _tool(builder: Builder, tool: Json, path: str) -> Tool:
     return builder.custom_tool(path, tool) if tool["type"] == "custom" else builder.server_tool(path, tool)
 
 
-RESPONSES = Dialect(
-    "responses",
-    "/v1/responses/input_tokens",
-    ResponsesRequest(),
-    ResponsesOptions(),
-    lambda _, tokens: {"object": "response.input_tokens", "input_tokens": tokens},
-    ResponsesReply,
-)
+RESPONSES = Dialect("responses", "input", ResponsesRequest(), ResponsesOptions())

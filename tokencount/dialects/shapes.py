@@ -15,9 +15,16 @@ from tokencount.limits import Limit
 
 
 class MismatchError(Exception):
-    def __init__(self, problem: str, path: str = "") -> None:
+    def __init__(self, problem: str, *keys: str | int) -> None:
         self.problem = problem
-        self.path = path  # It grows at the front as the error rises.
+        self.keys = list(keys)  # The innermost first: it grows as the error rises.
+
+    def as_messages(self) -> Any:
+        """Nested as marshmallow nests its own."""
+        messages: Any = [self.problem]
+        for key in self.keys:
+            messages = {key: messages}
+        return messages
 
 
 class Shape(ABC):
@@ -93,7 +100,7 @@ class Array(Shape):
             try:
                 check(item)
             except MismatchError as error:
-                error.path = f"[{index}]{error.path}"
+                error.keys.append(index)
                 raise
 
     def json_schema(self) -> Json:
@@ -115,12 +122,12 @@ class Object(Shape):
             field = value.get(key)
             if field is None:
                 if key in self._required:
-                    raise MismatchError("missing", f".{key}")
+                    raise MismatchError("missing", key)
                 continue
             try:
                 shape.check(field)
             except MismatchError as error:
-                error.path = f".{key}{error.path}"
+                error.keys.append(key)
                 raise
 
     def json_schema(self) -> Json:
@@ -170,7 +177,7 @@ class Tagged(Shape):
         elif tag is None and self._untagged:
             self._untagged.check(value)
         else:
-            raise MismatchError("missing" if tag is None else "expected a string", ".type")
+            raise MismatchError("missing" if tag is None else "expected a string", "type")
 
     def json_schema(self) -> Json:
         options = [
@@ -185,7 +192,7 @@ class Tagged(Shape):
         return {"anyOf": options}
 
 
-class Unless(Shape):
+class ChosenByKey(Shape):
     """An object of one shape, unless it lacks that shape's `key` and is of another."""
 
     kind = dict
@@ -216,7 +223,7 @@ class Shaped(fields.Field[Any]):
 
     def __init__(self, shape: Shape, description: str, *, required: bool = False) -> None:
         metadata = {"description": description}
-        messages: Json = {"required": ": missing", "null": ": missing"}
+        messages: Json = {"required": "missing", "null": "missing"}
         super().__init__(
             required=required, allow_none=not required, metadata=metadata, error_messages=messages
         )
@@ -229,7 +236,7 @@ class Shaped(fields.Field[Any]):
         try:
             self.shape.check(value)
         except MismatchError as error:
-            raise ValidationError(f"{error.path}: {error.problem}") from None
+            raise ValidationError(error.as_messages()) from None
         return value
 
 

@@ -4,12 +4,9 @@ import json
 import re
 from typing import Any, NoReturn
 
-from app.exceptions import RequestError
 from tokencount.conversation import Json
+from tokencount.errors import RequestError
 from tokencount.limits import JSON_VALUES, MAX_NESTING
-from tokencount.utf8 import utf8_size
-
-_LONG_TEXT = 100_000  # A string of this length is most often a `text`, which is encoded as it stands.
 
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 # Escaped backslashes and whole pairs are matched only so that they are skipped.
@@ -18,20 +15,13 @@ _SURROGATE = re.compile(
 )
 
 
-class _TooDeepError(RequestError):
-    fails_whole_batch = True
-
-    def __init__(self) -> None:
-        super().__init__(f"Failed to parse the request body as JSON: nested deeper than {MAX_NESTING} levels")
-
-
 def parse_body(body: bytes | str) -> Any:
     try:
         text = body if isinstance(body, str) else body.decode(json.detect_encoding(body), "surrogatepass")
         _check_values(text)
         value = _decode(text)
     except RecursionError:
-        raise _TooDeepError from None
+        raise _too_deep() from None
     except ValueError as error:
         raise RequestError(f"Failed to parse the request body as JSON: {error}") from None
     del text  # With one emoji in it, it takes four bytes a character.
@@ -45,7 +35,7 @@ def parse_arguments(text: str) -> tuple[Json | None, str]:
     try:
         value = _decode(text)
     except RecursionError:
-        raise _TooDeepError from None
+        raise _too_deep() from None
     except ValueError:
         return None, text
     if _inspect(value):
@@ -63,6 +53,11 @@ def _check_values(text: str) -> None:
     # A value takes two characters, and follows one of these three. Strings may hold them too.
     if len(text) > 2 * JSON_VALUES.most and sum(map(text.count, ",[{")) >= JSON_VALUES.most:
         JSON_VALUES.check(count_values(text))
+
+
+def _too_deep() -> RequestError:
+    problem = f"Failed to parse the request body as JSON: nested deeper than {MAX_NESTING} levels"
+    return RequestError(problem, fails_whole_batch=True)
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -87,7 +82,7 @@ def _inspect(value: Any) -> bool:
                     has_surrogate = not _is_encodable(item)
             elif kind is dict or kind is list:
                 if depth > MAX_NESTING:
-                    raise _TooDeepError
+                    raise _too_deep()
                 inner += item
                 if kind is dict:
                     inner += item.values()
@@ -97,10 +92,7 @@ def _inspect(value: Any) -> bool:
 
 def _is_encodable(text: str) -> bool:
     try:
-        if len(text) > _LONG_TEXT:
-            utf8_size(text)
-        else:
-            text.encode("utf-16")  # Twice as fast, but of no further use.
+        text.encode("utf-16")  # Twice as fast as UTF-8.
     except UnicodeEncodeError:
         return False
     return True

@@ -1,7 +1,57 @@
-"""The dialects that a request may be written in."""
+"""The dialects that a request may be written in, and the marks that tell them apart."""
 
+from collections.abc import Iterator
+from typing import Any
+
+from tokencount.conversation import Json
 from tokencount.dialects.anthropic import ANTHROPIC
+from tokencount.dialects.base import Dialect
 from tokencount.dialects.chat import CHAT
 from tokencount.dialects.responses import RESPONSES
+from tokencount.errors import ConfigError
 
 DIALECTS = {dialect.name: dialect for dialect in (CHAT, ANTHROPIC, RESPONSES)}
+
+# The types of parts that Chat Completions does not read.
+_ANTHROPIC_BLOCKS = (
+    *("image", "document", "search_result", "tool_use", "tool_result", "compaction", "container_upload"),
+    *("server_tool_use", "web_search_tool_result", "mcp_tool_use", "mcp_tool_result"),
+)
+_RESPONSES_PARTS = ("input_image", "input_file")
+
+
+def dialect_named(name: str) -> Dialect:
+    if name not in DIALECTS:
+        raise ConfigError(f"unknown dialect: {name}. The dialects are {', '.join(DIALECTS)}")
+    return DIALECTS[name]
+
+
+def dialect_of(given: Json | list[Any]) -> Dialect:
+    """The dialect of a request, or of a list of messages. One with no marks is Chat."""
+    body = given if isinstance(given, dict) else {"messages": given}
+    if body.get("messages") is None:
+        is_responses = body.get("input") is not None or body.get("instructions") is not None
+        return RESPONSES if is_responses and not isinstance(body.get("text"), str) else CHAT
+    messages, tools = list(_objects(body["messages"])), list(_objects(body.get("tools")))
+    parts = [part.get("type") for message in messages for part in _objects(message.get("content"))]
+    if isinstance(given, list) and (
+        any("type" in item and "role" not in item for item in messages)
+        or any(kind in _RESPONSES_PARTS for kind in parts)
+    ):
+        return RESPONSES
+    if any("function" in tool for tool in tools) or any(map(_is_only_chats, messages)):
+        return CHAT
+    is_anthropic = (
+        body.get("system") is not None
+        or any("input_schema" in tool or "name" in tool for tool in tools)
+        or any(kind in _ANTHROPIC_BLOCKS for kind in parts)
+    )
+    return ANTHROPIC if is_anthropic else CHAT
+
+
+def _is_only_chats(message: Json) -> bool:
+    return bool(message.get("tool_calls")) or message.get("role") in ("tool", "function")
+
+
+def _objects(items: object) -> Iterator[Json]:
+    return (item for item in items if isinstance(item, dict)) if isinstance(items, list) else iter(())

@@ -5,16 +5,13 @@ from collections.abc import Callable, Container, Sequence
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
-from app.exceptions import TooLargeError, UncountableError
+from tokencount.encoders import Segment
 from tokencount.encoders.fast import FastEncoder, is_miscounted
 from tokencount.encoders.nfc import composed
-from tokencount.encoders.reference import Reference, load_reference
-from tokencount.encoders.runs import LONG_RUN, kimi_pieces
-from tokencount.encoders.vocabulary import Vocabulary
-from tokencount.formats import Segment
-from tokencount.limits import MAX_REFERENCE_BYTES, exceeds_bytes
+from tokencount.encoders.vocabulary import Reference, Vocabulary, load_reference
+from tokencount.errors import RequestError, TooLargeError, UncountableError
+from tokencount.limits import MAX_REFERENCE_BYTES, exceeds_bytes, utf8_size
 from tokencount.steps import Step, in_one_piece
-from tokencount.utf8 import utf8_size
 
 Result = TypeVar("Result")
 
@@ -37,15 +34,12 @@ class Tokens(NamedTuple):
 class Encoder:
     def __init__(self, vocabulary: Vocabulary, fast: FastEncoder | None) -> None:
         self._vocabulary = vocabulary
-        self._is_kimi = vocabulary.is_kimi
         self._fast = fast
         self._own_reference = None if fast else load_reference(vocabulary)
 
     @property
     def name(self) -> str:
-        if self._fast:
-            return "fastokens"
-        return "tiktoken" if self._is_kimi else "transformers"
+        return "fastokens" if self._fast else self._vocabulary.reference_name
 
     def count(self, segments: list[Segment]) -> tuple[int, bool]:
         """The number of tokens, and whether the fast encoder had to leave them to the reference."""
@@ -54,6 +48,19 @@ class Encoder:
         if count is not None:
             return count, False
         return len(self._by_reference(text, lambda reference: reference.ids(segments))), bool(self._fast)
+
+    def ids(self, segments: list[Segment]) -> Sequence[int]:
+        text, segments = self._prepare(segments)
+        ids = self._by_fast(text, lambda fast: fast.ids(segments))
+        return self._by_reference(text, lambda reference: reference.ids(segments)) if ids is None else ids
+
+    def decode(self, ids: Sequence[int]) -> str:
+        decoder = self._decoder()
+        for token in dict.fromkeys(ids):
+            if not 0 <= token < 2**32 or decoder.spelling(token) is None:
+                raise RequestError(f"the id {token} is not in the model's vocabulary")
+        with in_one_piece(Step.SHORT if len(ids) <= _SHORT_FOR_REFERENCE else Step.LONG):
+            return decoder.decode(ids)
 
     def tokenize(self, segments: list[Segment]) -> Tokens:
         text, segments = self._prepare(segments)
@@ -72,15 +79,14 @@ class Encoder:
 
         return self._by_fast(text, by_fast) or self._by_reference(text, by_reference)
 
+    def _decoder(self) -> FastEncoder | Reference:
+        """Only encoding is compared with the reference, so fastokens decodes only where that is plain."""
+        if self._fast and self._fast.is_byte_level:
+            return self._fast
+        return self._own_reference or self._by_reference("", lambda reference: reference)
+
     def _prepare(self, segments: list[Segment]) -> tuple[str, list[Segment]]:
-        texts = [text for text, _ in segments]
-        if self._is_kimi and max(map(len, texts), default=0) > LONG_RUN:
-            segments = [
-                (piece, has_markers)
-                for text, has_markers in segments
-                for piece in (kimi_pieces(text) if len(text) > LONG_RUN else (text,))
-            ]
-        return "".join(texts), segments
+        return "".join([text for text, _ in segments]), self._vocabulary.cut(segments)
 
     def _by_fast(self, text: str, work: Callable[[FastEncoder], Result]) -> Result | None:
         if (fast := self._fast) is None or is_miscounted(text):

@@ -1,31 +1,19 @@
 """The fast encoder: fastokens."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from weakref import WeakValueDictionary
 
-import fastokens
-
+from tokencount.encoders import Segment
 from tokencount.encoders.lanes import in_lane
-from tokencount.encoders.vocabulary import KIMI_PATTERN, Vocabulary
-from tokencount.formats import Segment
+from tokencount.encoders.vocabulary import Vocabulary
 
 
 class FastEncoder:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        path = str(vocabulary.path)
-        if vocabulary.is_kimi:
-            self._tokenizer = fastokens.Tokenizer.from_tiktoken(path, KIMI_PATTERN, vocabulary.special_ids)
-        else:
-            self._tokenizer = fastokens.Tokenizer.from_file(path)
-            self._tokenizer.no_truncation()
-            self._tokenizer.no_padding()
-            known = set(self.markers.values())
-            if missing := [token for token in vocabulary.added_tokens if token.content not in known]:
-                self._tokenizer.add_tokens(missing)  # type: ignore[arg-type]
-                del self.markers
+        self._tokenizer = vocabulary.fast_tokenizer()
         # The first call builds tables that workers share, and a cache that only this thread could use.
         with ThreadPoolExecutor(1) as passing_thread:
             passing_thread.submit(self._tokenizer.encode, "Warm up. 预热。").result()
@@ -39,6 +27,19 @@ class FastEncoder:
     def composes(self) -> bool:
         """Whether tokens spell a text's NFC form rather than the text itself."""
         return self.ids([("e\u0301", True)]) == self.ids([("\u00e9", True)])
+
+    @cached_property
+    def is_byte_level(self) -> bool:
+        sample = " naïve\t茶 🍵\n"
+        return (
+            self._tokenizer.token_to_id("Ġ") is not None and self.decode(self.ids([(sample, True)])) == sample
+        )
+
+    def spelling(self, token: int) -> str | None:
+        return self._tokenizer.id_to_token(token)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self._tokenizer.decode(list(ids))
 
     def count(self, segments: list[Segment]) -> int:
         if len(segments) == 1 and segments[0][1]:  # Unlike `encode_segments`, this lets other threads run.
@@ -76,7 +77,7 @@ def shared_fast_encoder(vocabulary: Vocabulary) -> FastEncoder:
     """One encoder for all models with this vocabulary, since each takes about 100 MB."""
     encoder = _loaded.get(vocabulary)
     if encoder is None:
-        encoder = _loaded[vocabulary] = FastEncoder(vocabulary)
+        encoder = _loaded.setdefault(vocabulary, FastEncoder(vocabulary))
     return encoder
 
 

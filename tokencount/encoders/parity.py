@@ -4,8 +4,7 @@ import random
 from importlib.metadata import version
 
 from tokencount.encoders.fast import FastEncoder
-from tokencount.encoders.reference import load_reference
-from tokencount.encoders.vocabulary import Vocabulary
+from tokencount.encoders.vocabulary import Vocabulary, load_reference
 
 FAST_ENCODER = f"fastokens {version('fastokens')}"
 

@@ -1,25 +1,21 @@
-"""What an encoder is built from."""
+"""What an encoder is built from. Each kind of vocabulary file is a subclass, in a module of its own."""
 
 import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Protocol, Self
 
-# From Moonshot's `tokenization_kimi.py`: a tiktoken.model holds ranks but no pattern.
-KIMI_PATTERN = "|".join(
-    [
-        r"[\p{Han}]+",
-        r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]*"
-        r"[\p{Ll}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
-        r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]+"
-        r"[\p{Ll}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
-        r"\p{N}{1,3}",
-        r" ?[^\s\p{L}\p{N}]+[\r\n]*",
-        r"\s*[\r\n]+",
-        r"\s+(?!\S)",
-        r"\s+",
-    ]
-)
+import fastokens
+
+from tokencount.conversation import Json
+from tokencount.encoders import Segment
+from tokencount.errors import ModelUnavailableError
+
+
+class MissingFilesError(Exception):
+    pass
 
 
 class AddedToken(NamedTuple):
@@ -34,21 +30,56 @@ class AddedToken(NamedTuple):
     special: bool = True
 
 
+class Reference(Protocol):
+    """The slow encoder that the model's makers use."""
+
+    markers: dict[int, str]
+
+    def ids(self, segments: list[Segment]) -> list[int]: ...
+
+    def ids_and_ends(self, segments: list[Segment]) -> tuple[list[int], list[int]]:
+        """The ids, and the offset in the segments' joined UTF-8 at which each token ends."""
+        ...
+
+    def spelling(self, token: int) -> str | None:
+        """As the vocabulary writes it, or None if it has no such id."""
+        ...
+
+    def decode(self, ids: Sequence[int]) -> str: ...
+
+
 @dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(ABC):
     """Equal vocabularies encode alike, wherever their files are."""
+
+    file_name: ClassVar[str]
+    reference_name: ClassVar[str]
 
     path: Path = field(compare=False)
     sha256: str
     added_tokens: tuple[AddedToken, ...] = ()
 
-    @property
-    def is_kimi(self) -> bool:
-        return self.path.name == "tiktoken.model"
+    @classmethod
+    @abstractmethod
+    def read(cls, path: Path, config: Json) -> Self:
+        """From its file, and what tokenizer_config.json holds."""
 
-    @property
-    def special_ids(self) -> dict[str, int]:
-        return {token.content: token.id for token in self.added_tokens}
+    @abstractmethod
+    def fast_tokenizer(self) -> fastokens.Tokenizer: ...
+
+    @abstractmethod
+    def reference(self) -> Reference: ...
+
+    def cut(self, segments: list[Segment]) -> list[Segment]:
+        """The pieces that its makers' code encodes one by one."""
+        return segments
+
+
+def load_reference(vocabulary: Vocabulary) -> Reference:
+    # This may be long after the model loaded, and a different file would give different counts.
+    if not vocabulary.path.is_file() or sha256_of(vocabulary.path) != vocabulary.sha256:
+        raise ModelUnavailableError(f"{vocabulary.path} changed after it was loaded")
+    return vocabulary.reference()
 
 
 def sha256_of(path: Path) -> str:

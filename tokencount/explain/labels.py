@@ -1,4 +1,4 @@
-"""Puts marks around what each message and tool says, so that it can be found in any format's prompt."""
+"""Puts labels around what each message and tool says, so that it can be found in any format's prompt."""
 
 import re
 import secrets
@@ -6,35 +6,35 @@ from typing import Any, NamedTuple
 
 from tokencount.conversation import Call, Conversation, Message, Tool
 
-# Templates cut texts at these tags or test for them at the edges, so marks must stay clear of them.
+# Templates cut texts at these tags or test for them at the edges, so labels must stay clear of them.
 _TAG = re.compile(r"(</?(?:\w{1,12}:)?(?:think|tool_response)(?::\w{1,16})?>)")
 
 
-class Mark(NamedTuple):
+class Label(NamedTuple):
     owner: str  # The path of a message or tool.
-    # Templates trim texts, so marks stand inside the whitespace at the edges.
+    # Templates trim texts, so labels stand inside the whitespace at the edges.
     space_before: str = ""
     space_after: str = ""
 
 
-class Marker:
+class Labeller:
     def __init__(self) -> None:
         self._word = f"z{secrets.token_hex(4)}z"  # Letters and digits pass through any escaping.
-        self._marks: list[Mark] = []
+        self._labels: list[Label] = []
 
-    def split(self, prompt: str) -> tuple[list[str], list[Mark]]:
-        """A marked prompt's stretches of text, and the marks that stand between them."""
+    def split(self, prompt: str) -> tuple[list[str], list[Label]]:
+        """A labelled prompt's stretches of text, and the labels that stand between them."""
         pieces = re.split(rf"{self._word}(\d+)z", prompt)
-        return pieces[::2], [self._marks[int(number)] for number in pieces[1::2]]
+        return pieces[::2], [self._labels[int(number)] for number in pieces[1::2]]
 
     def conversation(self, conversation: Conversation, *, references: bool, ids: bool) -> Conversation:
         tools = {tool.path: self.tool(tool) for tool in conversation.all_tools}
         names = {tool.name: tools[tool.path].name for tool in conversation.all_tools}
-        marked_ids: dict[str | None, str] = {}
+        labelled_ids: dict[str | None, str] = {}
         messages = []
         for message in conversation.messages:
             calls = tuple(
-                self._call(call, message.path, marked_ids if ids else None) for call in message.calls
+                self._call(call, message.path, labelled_ids if ids else None) for call in message.calls
             )
             messages.append(
                 message._replace(
@@ -42,7 +42,7 @@ class Marker:
                     reasoning=message.reasoning and self.text(message.reasoning, message.path),
                     calls=calls,
                     tools=tuple(tools[tool.path] for tool in message.tools),
-                    call_id=marked_ids.get(message.call_id, message.call_id),
+                    call_id=labelled_ids.get(message.call_id, message.call_id),
                 )
             )
         options = conversation.options
@@ -66,31 +66,31 @@ class Marker:
             if core := chunk.strip():
                 start = len(chunk) - len(chunk.lstrip())
                 before, after = chunk[:start], chunk[start + len(core) :]
-                opening, closing = self._mark(Mark(owner, before)), self._mark(Mark(owner, "", after))
+                opening, closing = self._label(Label(owner, before)), self._label(Label(owner, "", after))
                 chunks[index] = f"{before}{opening}{core}{closing}{after}"
-        marked = "".join(chunks)
-        if text and len(marked) == len(text):
-            return self._mark(Mark(owner)) + text + self._mark(Mark(owner))
-        return marked
+        labelled = "".join(chunks)
+        if text and len(labelled) == len(text):
+            return self._label(Label(owner)) + text + self._label(Label(owner))
+        return labelled
 
-    def _mark(self, mark: Mark) -> str:
-        self._marks.append(mark)
-        return f"{self._word}{len(self._marks) - 1}z"
+    def _label(self, label: Label) -> str:
+        self._labels.append(label)
+        return f"{self._word}{len(self._labels) - 1}z"
 
     def _texts(self, message: Message, tool_names: dict[str, str]) -> tuple[str, ...]:
         if message.only_references and tool_names:
             return tuple(tool_names.get(name, name) for name in message.texts)
         return tuple([self.text(text, message.path) for text in message.texts])
 
-    def _call(self, call: Call, owner: str, marked_ids: dict[str | None, str] | None) -> Call:
+    def _call(self, call: Call, owner: str, labelled_ids: dict[str | None, str] | None) -> Call:
         call = call._replace(name=self.text(call.name, owner))
-        if marked_ids is None:
+        if labelled_ids is None:
             return call
-        marked_ids[call.id] = self.text(call.id, owner)
-        return call._replace(id=marked_ids[call.id])
+        labelled_ids[call.id] = self.text(call.id, owner)
+        return call._replace(id=labelled_ids[call.id])
 
     def _descriptions(self, value: Any, owner: str) -> Any:
-        """A copy with every description marked: a format may write any of them before the tool's name."""
+        """A copy with every description labelled: a format may write any of them before the tool's name."""
         if isinstance(value, list):
             return [self._descriptions(item, owner) for item in value]
         if not isinstance(value, dict):

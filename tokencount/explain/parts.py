@@ -9,20 +9,20 @@ from tokencount.conversation import Conversation, Json, Tool
 from tokencount.encoders.encoder import Tokens
 from tokencount.encoders.nfc import composed
 from tokencount.explain.spans import Span, find_spans
-from tokencount.pipeline import Count, Model
+from tokencount.pipeline import Counted, Pipeline
 
 _TOP_LEVEL_TEXTS = ("system", "instructions")
 
 
 @dataclass(frozen=True)
-class Explanation:
-    count: Count
+class Attribution:
+    count: Counted
     parts: list[Json]  # Never negative, and they add up to the count.
     prompt: str
     tokens: Tokens
 
 
-def explain(model: Model, subject: str | Conversation) -> Explanation:
+def explain(model: Pipeline, subject: str | Conversation) -> Attribution:
     layout = model.lay_out(subject)
     prompt = layout.prompt.text
     tokens = model.encoder.tokenize(layout.prompt.segments)
@@ -34,7 +34,7 @@ def explain(model: Model, subject: str | Conversation) -> Explanation:
         shares.update(layout.image_tokens)
         parts = [{**part, "tokens": shares[path]} for path, part in dict(_parts(subject)).items()]
     parts.append({"path": "template", "tokens": total - sum(part["tokens"] for part in parts)})
-    return Explanation(Count(model.id, total, layout.notes, tokens.fell_back), parts, prompt, tokens)
+    return Attribution(Counted(model.id, total, layout.notes, tokens.fell_back), parts, prompt, tokens)
 
 
 def _parts(conversation: Conversation) -> Iterator[tuple[str, Json]]:

@@ -1,6 +1,6 @@
 """Finds the stretches of a prompt that each message and tool is responsible for.
 
-The conversation is rendered again with marks in it. Those only say where to cut: every token that is
+The conversation is rendered again with labels in it. Those only say where to cut: every token that is
 attributed comes from the real prompt.
 """
 
@@ -10,10 +10,10 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from app.exceptions import UncountableError
 from tokencount.conversation import Conversation, Message
-from tokencount.explain.labels import Mark, Marker
-from tokencount.pipeline import Model
+from tokencount.errors import UncountableError
+from tokencount.explain.labels import Label, Labeller
+from tokencount.pipeline import Pipeline
 
 _ANCHORS = ((24, 24), (6, 24), (24, 0), (1, 24))  # Characters before and after a seam.
 _SLACK = 256
@@ -25,22 +25,22 @@ class Span(NamedTuple):
     end: int
 
 
-def find_spans(model: Model, conversation: Conversation, prompt: str) -> Iterator[Span]:
+def find_spans(model: Pipeline, conversation: Conversation, prompt: str) -> Iterator[Span]:
     """Spans in the order of the prompt. They do not overlap, and what they leave is the template's."""
     calling = {message.path for message in conversation.messages if message.calls}
-    stretches, marks = _render_marked(model, conversation, ids=False)
-    if not calling <= {mark.owner for mark in marks}:
+    stretches, labels = _render_labelled(model, conversation, ids=False)
+    if not calling <= {label.owner for label in labels}:
         # Kimi K2.6 shows a call's id and not its name. Other formats sort by ids, or check their length.
         with suppress(UncountableError):
-            stretches, marks = _render_marked(model, conversation, ids=True)
+            stretches, labels = _render_labelled(model, conversation, ids=True)
     positions = list(_align(stretches, prompt))
     tool_tails = _tool_tails(model, conversation)
     for index in range(len(stretches)):
         start, end = positions[index - 1] if index else 0, positions[index]
-        before = marks[index - 1] if index else None
-        after = marks[index] if index < len(marks) else None
+        before = labels[index - 1] if index else None
+        after = labels[index] if index < len(labels) else None
         if before:
-            # Arguments and schemas bear no marks, and follow the name of their call or tool.
+            # Arguments and schemas bear no labels, and follow the name of their call or tool.
             if (after and after.owner == before.owner) or before.owner in calling:
                 length = end - start
             else:
@@ -52,14 +52,18 @@ def find_spans(model: Model, conversation: Conversation, prompt: str) -> Iterato
             yield Span(after.owner, end - len(after.space_before), end)
 
 
-def _render_marked(model: Model, conversation: Conversation, *, ids: bool) -> tuple[list[str], list[Mark]]:
-    marker = Marker()
+def _render_labelled(
+    model: Pipeline, conversation: Conversation, *, ids: bool
+) -> tuple[list[str], list[Label]]:
+    labeller = Labeller()
     references = bool(model.format and model.format.expands_references)
-    return marker.split(model.render(marker.conversation(conversation, references=references, ids=ids)).text)
+    return labeller.split(
+        model.render(labeller.conversation(conversation, references=references, ids=ids)).text
+    )
 
 
 def _align(stretches: list[str], prompt: str) -> Iterator[int]:
-    """Where each stretch ends in the real prompt: the same text, unless marks swayed the template."""
+    """Where each stretch ends in the real prompt: the same text, unless labels swayed the template."""
     position = 0
     for stretch, following in pairwise(stretches):
         if prompt.startswith(stretch, position):
@@ -86,20 +90,20 @@ def _find_seam(stretch: str, following: str, prompt: str, start: int) -> int:
     return start
 
 
-def _tool_tails(model: Model, conversation: Conversation) -> dict[str, str]:
-    """For each tool, the text from its last mark to the next tool's first, when another tool follows it."""
+def _tool_tails(model: Pipeline, conversation: Conversation) -> dict[str, str]:
+    """For each tool, the text from its last label to the next tool's first, when another tool follows it."""
     tools = [tool for tool in conversation.all_tools if tool.definition]
     if not tools:
         return {}
-    marker = Marker()
-    marked = tuple(marker.tool(tool) for tool in (*tools, tools[-1]._replace(path="")))
-    for tool in marked:
+    labeller = Labeller()
+    labelled = tuple(labeller.tool(tool) for tool in (*tools, tools[-1]._replace(path="")))
+    for tool in labelled:
         assert tool.definition is not None
         if model.format and model.format.expands_references:
             tool.definition["function"].pop("defer_loading", None)
     greeting = (Message("", "system", ("Be brief.",)), Message("", "user", ("Hello.",)))
     try:
-        stretches, marks = marker.split(model.render(Conversation(greeting, marked)).text)
+        stretches, labels = labeller.split(model.render(Conversation(greeting, labelled)).text)
     except UncountableError:
         return {}
-    return {mark.owner: stretch for mark, stretch in zip(marks, stretches[1:], strict=True)}
+    return {label.owner: stretch for label, stretch in zip(labels, stretches[1:], strict=True)}

@@ -1,12 +1,11 @@
 """Formats lay a conversation out as the prompt that a model sees."""
 
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from tokencount.conversation import Conversation, Note, Switches
-
-# A text that is encoded on its own, and whether markers in it become special tokens. Kimi K3 makes
-# thousands a request, so it is a plain tuple.
-Segment = tuple[str, bool]
+from tokencount.encoders import Segment as Segment
 
 
 class Prompt(NamedTuple):
@@ -18,10 +17,23 @@ class Prompt(NamedTuple):
         return "".join([text for text, _ in self.segments])
 
 
-class Format(Protocol):
-    declares_tools_in_place: bool  # A message's own tools stay with it.
-    expands_references: bool  # A result that refers to a tool shows that tool's definition.
+class Source(NamedTuple):
+    """What a model's files and its catalogue entry give a format."""
 
+    templates: Mapping[str, str]  # By name: `default`, and perhaps `tool_use`.
+    special_tokens: Mapping[str, str]
+    switches: Switches
+
+
+class Format(ABC):
+    declares_tools_in_place = False  # A message's own tools stay with it.
+    expands_references = False  # A result that refers to a tool shows that tool's definition.
+    variables: frozenset[str] = frozenset()  # Those that its template reads.
+
+    @classmethod
+    def load(cls, source: Source) -> "Format":
+        return cls()
+
+    @abstractmethod
     def render(self, conversation: Conversation, switches: Switches) -> Prompt:
         """Lay out a normalised conversation, up to where the reply begins."""
-        ...

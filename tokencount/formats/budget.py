@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import repeat
 from typing import Any, TypeVar
 
-from app.exceptions import TooLargeError
 from tokencount.conversation import Conversation
+from tokencount.errors import TooLargeError
 from tokencount.formats import Prompt
 from tokencount.limits import MAX_PROMPT_CHARACTERS
 

@@ -5,19 +5,16 @@ from typing import Any, cast
 
 import deepseek_recipe as recipe
 
-from app.exceptions import UncountableError
 from tokencount.conversation import Call, Conversation, Json, Message, Switches
-from tokencount.formats import Prompt
+from tokencount.errors import UncountableError
+from tokencount.formats import Format, Prompt
 from tokencount.formats.turns import definitions
 
 _ENCODING = recipe.DeepseekV4Encoding()
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class DeepSeekFormat:
-    declares_tools_in_place = False
-    expands_references = False
-
+class DeepSeekFormat(Format):
     def render(self, conversation: Conversation, switches: Switches) -> Prompt:
         options = conversation.options
         functions = [tool["function"] for tool in definitions(conversation.tools)]

@@ -5,23 +5,33 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from app.exceptions import UncountableError
 from tokencount.conversation import Call, Conversation, Json, Message, Note, Switches
-from tokencount.formats import Prompt
+from tokencount.errors import UncountableError
+from tokencount.formats import Format, Prompt, Source
 from tokencount.formats.budget import OverBudgetError
 from tokencount.formats.sandbox import ChatTemplate
 from tokencount.formats.traits import Outline, find_traits, name_results, text_parts
 from tokencount.formats.turns import definitions
 
+_GIVEN_VARIABLES = frozenset({"messages", "tools", "documents", "add_generation_prompt"})
 
-class JinjaFormat:
-    declares_tools_in_place = False
 
+class JinjaFormat(Format):
     def __init__(self, template: ChatTemplate, special_tokens: Mapping[str, Any], switches: Switches) -> None:
         self._template = template
         self._special_tokens = special_tokens
         self.traits = find_traits(lambda messages, tools: self._render(messages, tools, switches))
         self.expands_references = self.traits.expands_references
+        self.variables = template.variables - _GIVEN_VARIABLES
+
+    @classmethod
+    def load(cls, source: Source) -> Format:
+        default, *for_tools = (
+            cls(ChatTemplate(source.templates[name]), source.special_tokens, source.switches)
+            for name in ("default", "tool_use")
+            if name in source.templates
+        )
+        return TemplatePair(default, *for_tools) if for_tools else default
 
     def render(self, conversation: Conversation, switches: Switches) -> Prompt:
         turns: Sequence[Message] = conversation.messages
@@ -129,7 +139,7 @@ class JinjaFormat:
             ):
                 yield Note.OMITTED_BLOCK
             for call in turn.calls:
-                if call.arguments is None or (call.arguments and traits.loses_arguments > traits.loses_calls):
+                if call.arguments is None or (call.arguments and traits.shows_calls_without_arguments):
                     yield Note.OMITTED_ARGUMENTS
 
     def _refuses(
@@ -151,15 +161,14 @@ def _message_in_hand(messages: list[Json], error: Exception) -> int:
     return 0
 
 
-class TemplatePair:
+class TemplatePair(Format):
     """A model that has a second template, named `tool_use`, for requests with tools."""
-
-    declares_tools_in_place = False
 
     def __init__(self, default: JinjaFormat, tool_use: JinjaFormat) -> None:
         self._default = default
         self._tool_use = tool_use
         self.expands_references = tool_use.expands_references
+        self.variables = default.variables
 
     def render(self, conversation: Conversation, switches: Switches) -> Prompt:
         chosen = self._tool_use if definitions(conversation.tools) else self._default

@@ -10,9 +10,9 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
-from app.exceptions import UncountableError
 from tokencount.conversation import Call, Conversation, Message, Options, Switches
-from tokencount.formats import Prompt, Segment
+from tokencount.errors import UncountableError
+from tokencount.formats import Format, Prompt, Segment
 from tokencount.formats.turns import definitions
 
 _TOOLS = "# Tools\nHere are the available tools, described in JSONSchema.\n\n```json\n{}\n```"
@@ -53,9 +53,8 @@ _spaced_json = json.JSONEncoder(ensure_ascii=False).encode
 _compact_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 
 
-class KimiK3Format:
+class KimiK3Format(Format):
     declares_tools_in_place = True
-    expands_references = False
 
     def render(self, conversation: Conversation, switches: Switches) -> Prompt:
         thinking = bool(switches.get("thinking", True))

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from app.exceptions import FieldError
 from tokencount.conversation import Options, Switches
+from tokencount.errors import FieldError
 
 Choices = Mapping[str, Sequence[bool | str]]  # The values that each of a model's switches takes.
 
@@ -22,7 +22,7 @@ CONVENTIONAL_CHOICES: Choices = {
 }
 
 
-def takes(values: Sequence[bool | str], value: object) -> bool:
+def is_one_of(values: Sequence[bool | str], value: object) -> bool:
     return isinstance(value, bool | str) and value in values  # Not 1, which equals True.
 
 
@@ -38,7 +38,7 @@ def set_switches(choices: Choices, defaults: Switches, options: Options) -> Swit
             _set_effort(switches, choices, options.effort)
     for name, values in choices.items():
         value = options.switches.get(name)
-        if takes(values, value):
+        if is_one_of(values, value):
             switches[name] = options.switches[name]
         elif name in _EFFORT_SWITCHES and value == "none":
             _set_thinking(switches, choices, "disabled")

@@ -39,7 +39,7 @@ class Traits:
     loses_calls: bool
     loses_parallel_calls: bool
     loses_text_or_calls_together: bool
-    loses_arguments: bool
+    shows_calls_without_arguments: bool
 
 
 def text_parts(texts: Iterable[str]) -> list[Json]:
@@ -66,7 +66,8 @@ def find_traits(render: Render) -> Traits:
     if _FIRST not in render([probe.message("user", _FIRST)], None):
         raise ValueError("it does not show a user's message")
     outlines = [Outline(has_system, role) for has_system in (True, False) for role in roles]
-    plain_call = probe.prompt(probe.tool_loop(), [_tool()])
+    shows_arguments = _ARGUMENT in probe.prompt(probe.tool_loop(), [_tool()])
+    shows_name = _NAME in probe.prompt(probe.tool_loop()[:2])
     return Traits(
         roles_with_parts=frozenset(filter(probe.shows_parts, roles)),
         roles_needing_parts=frozenset(probe.roles_needing_parts),
@@ -80,10 +81,10 @@ def find_traits(render: Render) -> Traits:
         ),
         outlines_losing_system=frozenset(filter(probe.loses_system, outlines)),
         outlines_losing_tools=frozenset(filter(probe.loses_tools, outlines)),
-        loses_calls=_ARGUMENT not in plain_call and _NAME not in probe.prompt(probe.tool_loop()[:2]),
+        loses_calls=not shows_arguments and not shows_name,
         loses_parallel_calls=not probe.shows_parallel_calls(),
         loses_text_or_calls_together=not probe.shows_text_and_calls(),
-        loses_arguments=_ARGUMENT not in plain_call,
+        shows_calls_without_arguments=shows_name and not shows_arguments,
     )
 
 

@@ -5,8 +5,8 @@ from urllib.parse import unquote, unquote_to_bytes
 
 import pybase64
 
-from app.exceptions import TooLargeError, UncountableError
 from tokencount.conversation import Image
+from tokencount.errors import TooLargeError, UncountableError
 from tokencount.images.sizes import FORMATS, image_size
 from tokencount.limits import MAX_IMAGE_PIXELS
 

@@ -5,14 +5,16 @@ import threading
 import time
 from dataclasses import dataclass
 
-from app.exceptions import ConfigError, ModelUnavailableError
+from tokencount.encoders.vocabulary import MissingFilesError
+from tokencount.errors import ConfigError, ModelUnavailableError
 from tokencount.models.catalogue import Catalogue, Entry
-from tokencount.models.files import MissingFilesError, current_folder, fingerprint
+from tokencount.models.files import current_folder, fingerprint
 from tokencount.models.loading import Loaded, load_model
-from tokencount.pipeline import Model
+from tokencount.pipeline import Pipeline
 from tokencount.steps import Step, in_one_piece
 
 logger = logging.getLogger(__name__)
+logger.addHandler(logging.NullHandler())
 
 SECONDS_BETWEEN_LOOKS = 2.0
 
@@ -39,6 +41,10 @@ class Slot:
             return f"differs from its pin: {', '.join(differences)}" if differences else ""
         return str(self.failure)
 
+    def raise_if_misconfigured(self) -> None:
+        if isinstance(self.failure, ConfigError):
+            raise self.failure
+
 
 class ModelCache:
     def __init__(self, catalogue: Catalogue) -> None:
@@ -49,13 +55,12 @@ class ModelCache:
     def load_all(self) -> None:
         """Load whatever is on disk. An option that a model lacks is the one failure that stops a start."""
         for entry in self.catalogue:
-            if isinstance(failure := self.slot(entry).failure, ConfigError):
-                raise failure
+            self.slot(entry).raise_if_misconfigured()
 
-    def get(self, entry: Entry) -> Model:
+    def get(self, entry: Entry) -> Pipeline:
         slot = self.slot(entry)
         if slot.loaded is None:
-            raise ModelUnavailableError(slot.detail)
+            raise ModelUnavailableError(slot.detail + entry.how_to_pull)
         return slot.loaded.model
 
     def is_ready(self, entry: Entry) -> bool:
@@ -70,12 +75,13 @@ class ModelCache:
             with in_one_piece(Step.LOAD), self._loading:
                 slot = self._slots.get(entry.id)
                 if slot is None or slot.fingerprint != files:
-                    slot = self._slots[entry.id] = _load(entry, files)
+                    slot = self._slots[entry.id] = load_slot(entry)
         slot.next_look = time.monotonic() + SECONDS_BETWEEN_LOOKS
         return slot
 
 
-def _load(entry: Entry, files: tuple[object, ...]) -> Slot:
+def load_slot(entry: Entry) -> Slot:
+    files = fingerprint(entry)
     try:
         slot = Slot(files, load_model(entry, current_folder(entry)))
     except (ConfigError, MissingFilesError) as error:

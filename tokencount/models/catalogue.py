@@ -9,21 +9,21 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from app.exceptions import ConfigError
-from app.settings import Settings
 from tokencount.conversation import Json, Switches
-from tokencount.formats.switches import Choices, describe, takes
+from tokencount.errors import ConfigError
+from tokencount.formats.switches import Choices, describe, is_one_of
+from tokencount.formats.table import FORMATS
+from tokencount.settings import HasModels
 
 BUILT_IN = Path(__file__).with_name("catalogue.toml")
-_FORMATS_WITH_NO_TEMPLATE = ("kimi-k3", "deepseek")  # Their switches are those of the built-in models.
-FORMATS = ("jinja", "kimi-k2", *_FORMATS_WITH_NO_TEMPLATE)
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*\Z")
 
 
 @dataclass(frozen=True)
 class Entry:
     id: str
     folder: Path
-    source: Path  # The catalogue file that had the last word on this entry.
+    source: Path | None  # The catalogue file that had the last word on this entry, if one did.
     repo: str | None = None  # None for a local folder, which is never pulled.
     revision: str = "main"
     format: str = "jinja"
@@ -35,12 +35,19 @@ class Entry:
     template_sha256: str | None = None
 
     def error(self, key: str, problem: str) -> ConfigError:
-        return _error(self.source, self.id, key, problem)
+        return _error(self.source, self.id, key, problem) if self.source else ConfigError(f"{key}: {problem}")
+
+    @property
+    def how_to_pull(self) -> str:
+        return f"; `tokencount pull {self.id}` fetches the model's files" if self.repo else ""
 
 
 class Catalogue:
-    def __init__(self, entries: Sequence[Entry], unserved: Sequence[str] = ()) -> None:
-        self._entries = entries
+    def __init__(
+        self, known: Sequence[Entry], unserved: Sequence[str] = (), models_dir: Path = Path()
+    ) -> None:
+        self.known, self.models_dir = known, models_dir
+        self._entries = entries = [entry for entry in known if entry.id not in unserved]
         self._by_name: dict[str, Entry | None] = {name.casefold(): None for name in unserved}
         self._by_name |= {entry.id.casefold(): entry for entry in entries}
         self._patterns: list[tuple[re.Pattern[str], Entry]] = []
@@ -65,31 +72,39 @@ class Catalogue:
             return self._by_name.get(name)
         return next((entry for pattern, entry in self._patterns if pattern.fullmatch(name)), None)
 
+    def find_exactly(self, name: str) -> Entry | None:
+        return self._by_name.get(name.casefold())
+
+    def find_upstream(self, name: str) -> Entry | None:
+        """Among unserved models too, since their files must not be taken for those of a plain template."""
+        return next(
+            (entry for entry in self.known if (entry.repo or "").casefold() == name.casefold() != ""), None
+        )
+
     def require(self, name: str) -> Entry:
         if entry := self.find(name):
             return entry
         raise ConfigError(f"unknown model: {name}. The models are {', '.join(entry.id for entry in self)}")
 
 
-def load_catalogue(settings: Settings) -> Catalogue:
+def load_catalogue(settings: HasModels) -> Catalogue:
     merged: dict[str, Json] = {}
     for file in filter(None, (BUILT_IN, settings.catalogue)):
         for model_id, keys in _read(file).items():
             merged.setdefault(model_id.casefold(), {"id": model_id}).update(keys, source=file)
     for keys in merged.values():
-        if keys.get("format") in _FORMATS_WITH_NO_TEMPLATE and "switches" not in keys:
-            keys["switches"] = next(
-                o["switches"] for o in _read(BUILT_IN).values() if o.get("format") == keys["format"]
-            )
+        if not FORMATS[keys.get("format", "jinja")].has_template and "switches" not in keys:
+            alike = (other for other in _read(BUILT_IN).values() if other.get("format") == keys["format"])
+            keys["switches"] = next(alike, {}).get("switches", {})
     entries = [_entry(keys, settings.models_dir) for keys in merged.values()]
+    everything = Catalogue(entries, models_dir=settings.models_dir)
     if settings.models is None:
-        return Catalogue(entries)
+        return everything
     try:
-        served = {Catalogue(entries).require(name).id for name in settings.models}
+        served = {everything.require(name).id for name in settings.models}
     except ConfigError as error:
         raise ConfigError(f"TOKENCOUNT_MODELS: {error}") from None
-    unserved = [entry.id for entry in entries if entry.id not in served]
-    return Catalogue([entry for entry in entries if entry.id in served], unserved)
+    return Catalogue(entries, [entry.id for entry in entries if entry.id not in served], settings.models_dir)
 
 
 def _switch_value(value: object) -> None:
@@ -102,10 +117,10 @@ _SOMETHING = validate.Length(min=1, error="Must not be empty.")
 
 
 class _EntrySchema(Schema):
-    repo = fields.String(validate=validate.Regexp(r"\w[\w.-]*/\w[\w.-]*\Z", error='Not "owner/repository".'))
+    repo = fields.String(validate=validate.Regexp(HUB_NAME, error='Not "owner/repository".'))
     revision = fields.String(validate=_SOMETHING)
     path = fields.String(validate=_SOMETHING)
-    format = fields.String(validate=validate.OneOf(FORMATS))
+    format = fields.String(validate=validate.OneOf(list(FORMATS)))
     context_window = fields.Integer(strict=True, validate=validate.Range(min=1))
     aliases = fields.List(fields.String(validate=_SOMETHING))
     options = fields.Dict(values=fields.Raw(validate=_switch_value))
@@ -168,7 +183,7 @@ def check_options(entry: Entry, choices: Choices) -> None:
     for name, value in entry.options.items():
         if name not in choices:
             raise entry.error(f"options.{name}", f"no such switch; it has {', '.join(choices) or 'none'}")
-        if choices[name] and not takes(choices[name], value):
+        if choices[name] and not is_one_of(choices[name], value):
             raise entry.error(f"options.{name}", f"expected {describe(choices[name])}")
 
 

@@ -1,29 +1,24 @@
 """Reads a model's folder: plain files as the hub has them."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tokencount.conversation import Json
-from tokencount.encoders.vocabulary import AddedToken, Vocabulary, sha256_of
+from tokencount.encoders.tokenizer_json import named_tokens
+from tokencount.encoders.vocabulary import MissingFilesError, Vocabulary
+from tokencount.formats.table import FORMATS
 from tokencount.models.catalogue import Entry
 
-TOKENIZER, KIMI_RANKS = "tokenizer.json", "tiktoken.model"
+MODEL_CONFIG = "config.json"
 CONFIG, TOKEN_MAP = "tokenizer_config.json", "special_tokens_map.json"
 TEMPLATE, PROCESSOR_TEMPLATE = "chat_template.jinja", "chat_template.json"
 TOOL_TEMPLATE = "additional_chat_templates/tool_use.jinja"
 MANIFEST = "tokencount-manifest.json"
-OPTIONAL_FILES = (CONFIG, TOKEN_MAP, TEMPLATE, PROCESSOR_TEMPLATE, TOOL_TEMPLATE)
+OPTIONAL_FILES = (CONFIG, TOKEN_MAP, TEMPLATE, PROCESSOR_TEMPLATE, TOOL_TEMPLATE, MODEL_CONFIG)
 
-_KIMI_SPECIAL_TOKENS = 256
-_TOKEN_LISTS = ("additional_special_tokens", "extra_special_tokens")
-
-
-class MissingFilesError(Exception):
-    pass
+_WINDOW_KEYS = ("max_position_embeddings", "n_positions")
 
 
 @dataclass(frozen=True)
@@ -31,10 +26,11 @@ class ModelFiles:
     vocabulary: Vocabulary
     templates: dict[str, str]  # By name: `default`, and perhaps `tool_use`.
     special_tokens: dict[str, str]  # The template's variables, such as `bos_token`.
+    context_window: int | None = None
 
 
 def vocabulary_name(entry: Entry) -> str:
-    return KIMI_RANKS if entry.format.startswith("kimi") else TOKENIZER
+    return FORMATS[entry.format].vocabulary.file_name
 
 
 def previous_folder(folder: Path) -> Path:
@@ -75,10 +71,9 @@ def read_files(entry: Entry, folder: Path) -> ModelFiles:
     config = read_json(folder / CONFIG)
     if "added_tokens_decoder" not in config:
         config |= read_json(folder / TOKEN_MAP)  # As in transformers, only older configs defer to it.
-    added = _kimi_tokens(path, config) if path.name == KIMI_RANKS else _added_tokens(config)
-    special_tokens = {name: token["content"] for name, token in _named_tokens(config).items()}
-    vocabulary = Vocabulary(path, sha256_of(path), tuple(added))
-    return ModelFiles(vocabulary, _templates(folder, config), special_tokens)
+    special_tokens = {name: token["content"] for name, token in named_tokens(config).items()}
+    vocabulary = FORMATS[entry.format].vocabulary.read(path, config)
+    return ModelFiles(vocabulary, _templates(folder, config), special_tokens, _context_window(folder, config))
 
 
 def read_json(path: Path) -> Json:
@@ -101,40 +96,12 @@ def _templates(folder: Path, config: Json) -> dict[str, str]:
     return in_files if "default" in in_files else templates | in_files
 
 
-def _token(token: Any) -> Json:
-    """A special token is written as its text, or as an object."""
-    return {"content": token} if isinstance(token, str) else dict(token)
-
-
-def _named_tokens(config: Json) -> dict[str, Json]:
-    extra = config.get("extra_special_tokens")
-    named = config | extra if isinstance(extra, dict) else config
-    return {
-        name: _token(token)
-        for name, token in named.items()
-        if name.endswith("_token") and isinstance(token, str | dict)
-    }
-
-
-def _added_tokens(config: Json) -> Iterator[AddedToken]:
-    numbered = sorted(config.get("added_tokens_decoder", {}).items(), key=lambda item: int(item[0]))
-    listed = [token for key in _TOKEN_LISTS if isinstance(config.get(key), list) for token in config[key]]
-    tokens: dict[str, Json] = {}
-    for token in *(token for _, token in numbered), *_named_tokens(config).values(), *map(_token, listed):
-        tokens.setdefault(token["content"], token)
-    for token in tokens.values():
-        if token["content"]:
-            yield AddedToken(**{key: token[key] for key in AddedToken._fields if key in token})
-
-
-def _kimi_tokens(ranks: Path, config: Json) -> Iterator[AddedToken]:
-    names = {int(key): token["content"] for key, token in config.get("added_tokens_decoder", {}).items()}
-    if not names:
-        raise MissingFilesError(f"{ranks.with_name(CONFIG)} is missing, or names no special tokens")
-    first = min(names)
-    # A ranks file that was cut at the end of a line would still load.
-    *_, last_rank = b"", *ranks.read_bytes().rsplit(maxsplit=1)
-    if last_rank != b"%d" % (first - 1):
-        raise ValueError(f"{ranks} does not end at rank {first - 1}, just before the special tokens")
-    for number in range(first, first + _KIMI_SPECIAL_TOKENS):
-        yield AddedToken(names.get(number, f"<|reserved_token_{number}|>"), number)
+def _context_window(folder: Path, tokenizer_config: Json) -> int | None:
+    """From config.json, as engines take it, or else from the tokenizer's settings."""
+    model: Json = {}
+    with suppress(OSError, ValueError):  # Counting does not need the file.
+        model = read_json(folder / MODEL_CONFIG)
+    text_model = model["text_config"] if isinstance(model.get("text_config"), dict) else model
+    lengths = *map(text_model.get, _WINDOW_KEYS), tokenizer_config.get("model_max_length")
+    # transformers writes 10**30 where it knows of no limit.
+    return next((length for length in lengths if type(length) is int and 0 < length < 10**9), None)

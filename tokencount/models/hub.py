@@ -1,4 +1,4 @@
-"""Downloads files from the model hub. Nothing else in the service uses the network."""
+"""Downloads files from the model hub. Nothing else in the library uses the network."""
 
 import re
 import shutil
@@ -18,6 +18,7 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
 )
 
 from tokencount.encoders.vocabulary import sha256_of
+from tokencount.errors import PullError
 
 # The library's own retries take 23 s a file to find that there is no hub, so one quick question goes first.
 _PATIENCE: Any = httpx2.Timeout(15, connect=5)
@@ -25,14 +26,14 @@ _BUSY = (408, 429, 500, 502, 503, 504)  # The statuses that the library's backof
 _HINTS = {
     401: "if the repository is gated or private, set HF_TOKEN",
     403: "the hub or a proxy does not let this repository through; if it is gated, set HF_TOKEN",
-    404: "check the catalogue's `repo` and `revision`",
+    404: "check the model's name and revision, and that its repository has this file",
 }
 
 _Answer = TypeVar("_Answer")
 
 
-class PullError(Exception):
-    def __init__(self, message: str, status: int | None = None) -> None:
+class HubRefusedError(PullError):
+    def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
@@ -79,7 +80,7 @@ def _again_if_busy(name: str, ask: Callable[[], _Answer], ask_with_backoff: Call
     try:
         with _naming_the_cause(name):
             return ask()
-    except PullError as error:
+    except HubRefusedError as error:
         if error.status not in _BUSY:
             raise
     with _naming_the_cause(name):
@@ -97,7 +98,7 @@ def _naming_the_cause(name: str) -> Iterator[None]:
             if isinstance(cause, HfHubHTTPError):
                 status, phrase = cause.response.status_code, cause.response.reason_phrase
                 hint = f"; {_HINTS[status]}" if status in _HINTS else ""
-                raise PullError(f"{name}: the hub answered {status} {phrase}{hint}", status) from None
+                raise HubRefusedError(f"{name}: the hub answered {status} {phrase}{hint}", status) from None
             if isinstance(cause, httpx2.TransportError | OfflineModeIsEnabled):
                 raise HubUnreachableError(
                     f"cannot reach the hub at {httpx2.URL(constants.ENDPOINT).host}: "

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from tokencount.errors import PullError
 from tokencount.models import hub
 from tokencount.models.catalogue import Entry
 from tokencount.models.files import (
@@ -19,7 +20,7 @@ from tokencount.models.files import (
     read_json,
     vocabulary_name,
 )
-from tokencount.models.hub import PullError, RemoteFile
+from tokencount.models.hub import HubRefusedError, RemoteFile
 from tokencount.models.loading import load_model
 from tokencount.models.manifest import Manifest
 
@@ -60,7 +61,7 @@ def _optional_files(repo: str, commit: str) -> Iterator[RemoteFile]:
     for name in OPTIONAL_FILES:
         try:
             yield hub.look_up(repo, commit, name)
-        except PullError as error:
+        except HubRefusedError as error:
             if error.status != 404:
                 raise
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 LONG_RUN = 25_000
-KIMI_PIECE = 400_000
 
 _RUN = re.compile(r"\s+|\S+")  # `\s` is exactly `str.isspace`.
 # Wherever a long run starts, it goes on for a full stride after some multiple of the stride.
@@ -22,18 +21,6 @@ def long_runs(text: str) -> Iterator[tuple[int, int]]:
             if end - start > LONG_RUN:
                 yield start, end
         probe = -(-end // _STRIDE) * _STRIDE
-
-
-def kimi_pieces(text: str) -> Iterator[str]:
-    """The pieces that Moonshot's tokenizer encodes one by one. A cut can change the count."""
-    for offset in range(0, len(text), KIMI_PIECE):
-        piece = text[offset : offset + KIMI_PIECE]
-        previous = 0
-        for start, end in long_runs(piece):
-            for cut in range(start + LONG_RUN, end, LONG_RUN):
-                yield piece[previous:cut]
-                previous = cut
-        yield piece[previous:]
 
 
 def _run_end(text: str, start: int) -> int:

@@ -1,0 +1,108 @@
+"""A vocabulary in tokenizer.json. Its reference is transformers' encoder, the `tokenizers` library."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, Self
+
+import fastokens
+
+from tokencount.conversation import Json
+from tokencount.encoders import Segment
+from tokencount.encoders.vocabulary import AddedToken, Reference, Vocabulary, sha256_of
+
+_TOKEN_LISTS = ("additional_special_tokens", "extra_special_tokens")
+
+
+class TokenizerJson(Vocabulary):
+    file_name = "tokenizer.json"
+    reference_name = "transformers"
+
+    @classmethod
+    def read(cls, path: Path, config: Json) -> Self:
+        return cls(path, sha256_of(path), tuple(_added_tokens(config)))
+
+    def fast_tokenizer(self) -> fastokens.Tokenizer:
+        tokenizer = fastokens.Tokenizer.from_file(str(self.path))
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        known = {token["content"] for token in tokenizer.added_tokens()}
+        if missing := [token for token in self.added_tokens if token.content not in known]:
+            tokenizer.add_tokens(missing)  # type: ignore[arg-type]
+        return tokenizer
+
+    def reference(self) -> Reference:
+        return _Tokenizers(self)
+
+
+def named_tokens(config: Json) -> dict[str, Json]:
+    """Special tokens by their names, such as `bos_token`."""
+    extra = config.get("extra_special_tokens")
+    named = config | extra if isinstance(extra, dict) else config
+    return {
+        name: _token(token)
+        for name, token in named.items()
+        if name.endswith("_token") and isinstance(token, str | dict)
+    }
+
+
+def _token(token: Any) -> Json:
+    """A special token is written as its text, or as an object."""
+    return {"content": token} if isinstance(token, str) else dict(token)
+
+
+def _added_tokens(config: Json) -> Iterator[AddedToken]:
+    numbered = sorted(config.get("added_tokens_decoder", {}).items(), key=lambda item: int(item[0]))
+    listed = [token for key in _TOKEN_LISTS if isinstance(config.get(key), list) for token in config[key]]
+    tokens: dict[str, Json] = {}
+    for token in *(token for _, token in numbered), *named_tokens(config).values(), *map(_token, listed):
+        tokens.setdefault(token["content"], token)
+    for token in tokens.values():
+        if token["content"]:
+            yield AddedToken(**{key: token[key] for key in AddedToken._fields if key in token})
+
+
+class _Tokenizers:
+    def __init__(self, vocabulary: TokenizerJson) -> None:
+        import tokenizers
+
+        # Not AutoTokenizer, which may rebuild the pre-tokenizer and then disagree with the file.
+        self._tokenizer: Any = tokenizers.Tokenizer.from_file(str(vocabulary.path))
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        known = {token.content for token in self._tokenizer.get_added_tokens_decoder().values()}
+        for token in vocabulary.added_tokens:
+            if token.content not in known:
+                flags: Json = {key: value for key, value in token._asdict().items() if key != "id"}
+                self._tokenizer.add_tokens([tokenizers.AddedToken(**flags)])
+        self.markers = {
+            id_: token.content for id_, token in self._tokenizer.get_added_tokens_decoder().items()
+        }
+        # The same model with no added tokens, for segments in which a marker stays plain text.
+        self._plain: Any = tokenizers.Tokenizer(self._tokenizer.model)
+        self._plain.normalizer = self._tokenizer.normalizer
+        self._plain.pre_tokenizer = self._tokenizer.pre_tokenizer
+
+    def ids(self, segments: list[Segment]) -> list[int]:
+        return [id_ for encoding in self._encodings(segments) for id_ in encoding.ids]
+
+    def ids_and_ends(self, segments: list[Segment]) -> tuple[list[int], list[int]]:
+        ids: list[int] = []
+        ends: list[int] = []
+        done = 0
+        for (text, _), encoding in zip(segments, self._encodings(segments), strict=True):
+            byte_offsets = list(accumulate((len(character.encode()) for character in text), initial=done))
+            ids += encoding.ids
+            ends += accumulate((byte_offsets[end] for _, end in encoding.offsets), max)
+            done = byte_offsets[-1]
+        return ids, ends
+
+    def spelling(self, token: int) -> str | None:
+        return self._tokenizer.id_to_token(token)  # type: ignore[no-any-return]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(ids, skip_special_tokens=False))
+
+    def _encodings(self, segments: list[Segment]) -> Iterator[Any]:
+        for text, has_markers in segments:
+            yield (self._tokenizer if has_markers else self._plain).encode(text, add_special_tokens=False)

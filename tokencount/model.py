@@ -1,0 +1,185 @@
+"""The library's front: a model that takes Python values, and the two ways to come by one."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from tokencount.conversation import Conversation, Json, Switches
+from tokencount.dialects.base import Dialect
+from tokencount.dialects.table import dialect_named, dialect_of
+from tokencount.dialects.values import plain, whole_characters
+from tokencount.errors import FieldError, ModelUnavailableError, RequestError
+from tokencount.explain.parts import explain
+from tokencount.limits import Tally
+from tokencount.models.cache import load_slot
+from tokencount.models.catalogue import Entry, load_catalogue
+from tokencount.models.files import fingerprint
+from tokencount.models.names import resolve, with_options
+from tokencount.pipeline import Pipeline
+from tokencount.results import Count, Explanation, Part
+from tokencount.settings import ModelSettings
+
+Input = str | Mapping[str, Any] | Sequence[Any]  # A text, a request, or the messages of one.
+DialectName = Literal["chat", "anthropic", "responses"]
+Name = str | os.PathLike[str]
+
+
+class _Recipe(NamedTuple):
+    """All that `load` needs to give the same model in another process."""
+
+    name: str | Path
+    settings: ModelSettings
+    options: tuple[tuple[str, bool | str | float], ...]
+
+    def entry(self) -> Entry:
+        return with_options(resolve(load_catalogue(self.settings), self.name), dict(self.options))
+
+
+class Model:
+    """Counts for one model. `load` makes it. Any thread may use it, and it pickles by name.
+
+    Its methods take a text, a request in any dialect, or a list of messages, which may be the SDKs' own
+    objects. A request's own `model` is ignored, and its dialect is told by its marks unless one is named.
+
+    >>> model.id, model.context_window
+    ('GLM-5.2-3BIT-REAP', 1048576)
+    """
+
+    def __init__(self, recipe: _Recipe, request_options: bool) -> None:
+        self._recipe = recipe
+        self._request_options = request_options
+        entry = recipe.entry()
+        self._pipeline = _pipeline(recipe, (repr(entry), fingerprint(entry)))
+
+    def __repr__(self) -> str:
+        return f"<tokencount.Model {self.id}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._recipe, self._request_options)
+
+    @property
+    def id(self) -> str:
+        return self._pipeline.id
+
+    @property
+    def context_window(self) -> int | None:
+        return self._pipeline.context_window
+
+    def count(self, given: Input, /, *, dialect: DialectName | None = None) -> Count:
+        """The tokens of a text as it stands, or of a request's whole prompt.
+
+        >>> model.count("Hello, world")
+        3
+        >>> model.count([{"role": "user", "content": "hi"}])
+        13
+        >>> model.count({"input": "hi"})
+        13
+        """
+        counted = self._pipeline.count(self._subject(given, dialect))
+        return Count(counted.tokens, counted.notes)
+
+    def explain(self, given: Input, /, *, dialect: DialectName | None = None) -> Explanation:
+        """Where the tokens go.
+
+        >>> [(part.path, part.tokens) for part in model.explain({"input": "hi"}).parts]
+        [('input', 1), ('template', 12)]
+        """
+        found = explain(self._pipeline, self._subject(given, dialect))
+        count = Count(found.count.tokens, found.count.notes)
+        return Explanation(count, [Part(**part) for part in found.parts], found.prompt)
+
+    def render(self, given: Input, /, *, dialect: DialectName | None = None) -> str:
+        """The prompt, up to where the reply begins. Images are no part of it.
+
+        >>> model.render([{"role": "user", "content": "hi"}]).endswith("<|user|>hi<|assistant|><think>")
+        True
+        """
+        return self._pipeline.lay_out(self._subject(given, dialect)).prompt.text
+
+    def encode(self, given: Input, /, *, dialect: DialectName | None = None) -> list[int]:
+        """The ids of a text or of a request's prompt. No start token is added, and images have none.
+
+        >>> len(model.encode("Hello, world"))
+        3
+        """
+        prompt = self._pipeline.lay_out(self._subject(given, dialect)).prompt
+        return list(self._pipeline.encoder.ids(prompt.segments))
+
+    def decode(self, ids: Iterable[int], /) -> str:
+        """The text of these ids, special tokens included.
+
+        >>> model.decode(model.encode("Hello, world"))
+        'Hello, world'
+        """
+        return self._pipeline.encoder.decode(list(ids))
+
+    def _subject(self, given: Input, dialect: str | None) -> str | Conversation:
+        if isinstance(given, str):
+            return whole_characters(given)
+        chosen, body = self._request(given, dialect)
+        subject = chosen.read(body | {"model": self.id}, Tally(0), self._request_options).subject
+        if subject is None:
+            raise RequestError("a request needs `text`, `messages` or `input`")
+        return subject
+
+    @staticmethod
+    def _request(given: Input, dialect: str | None) -> tuple[Dialect, Json]:
+        body = plain(given)
+        if not isinstance(body, dict | list):
+            raise FieldError("expected a text, a request or a list of messages")
+        chosen = dialect_named(dialect) if dialect else dialect_of(body)
+        return chosen, body if isinstance(body, dict) else {chosen.messages_field: body}
+
+
+def load(
+    name: Name,
+    /,
+    *,
+    models_dir: Name | None = None,
+    options: Switches | None = None,
+    request_options: bool = True,
+) -> Model:
+    """The model of this id, alias, hub name or folder, from files on disk. It never downloads.
+
+    `options` sets its switches, such as the thinking mode. With `request_options`, a request's own fields
+    may set them too. The rest comes from the variables and the catalogue that the server reads.
+
+    >>> brief = tokencount.load("zai-org/GLM-5.2", options={"enable_thinking": False})
+    >>> brief.render([{"role": "user", "content": "hi"}]).endswith("<think></think>")
+    True
+    """
+    settings = _settings(models_dir)
+    entry = resolve(load_catalogue(settings), name)
+    lasting_name = name if isinstance(name, str) and (entry.repo or entry.source) else entry.folder
+    return Model(_Recipe(lasting_name, settings, tuple((options or {}).items())), request_options)
+
+
+def pull(name: str, /, *, models_dir: Name | None = None) -> Path:
+    """Download a model's tokenizer and template, by its id, alias or hub name, and return its folder.
+
+    >>> tokencount.pull("HuggingFaceTB/SmolLM2-135M-Instruct").name
+    'SmolLM2-135M-Instruct'
+    """
+    from tokencount.models.pull import pull as pull_entry  # The hub's library is slow to import.
+
+    entry = resolve(load_catalogue(_settings(models_dir)), name, to_pull=True)
+    pull_entry(entry)
+    return entry.folder
+
+
+def _settings(models_dir: Name | None) -> ModelSettings:
+    settings = ModelSettings.from_environment()
+    return replace(settings, models_dir=Path(models_dir).expanduser().absolute()) if models_dir else settings
+
+
+@lru_cache(maxsize=16)  # A pool unpickles its model for every task, and keeps none between them.
+def _pipeline(recipe: _Recipe, _version: object) -> Pipeline:
+    entry = recipe.entry()
+    slot = load_slot(entry)
+    if slot.loaded is None:
+        slot.raise_if_misconfigured()
+        raise ModelUnavailableError(slot.detail + entry.how_to_pull)
+    return slot.loaded.model

@@ -1,0 +1,72 @@
+"""The names that the library and the command take, beyond the ids and aliases that the API does."""
+
+import difflib
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from tokencount.conversation import Switches
+from tokencount.errors import UnknownModelError
+from tokencount.models.catalogue import HUB_NAME, Catalogue, Entry, check_options
+
+
+def resolve(catalogue: Catalogue, name: str | os.PathLike[str], *, to_pull: bool = False) -> Entry:
+    """In this order: an id or alias, an upstream name, a folder, a pulled hub name, an alias with `*`."""
+    if not isinstance(name, str):
+        return _in_folder(catalogue, Path(name))
+    if entry := catalogue.find_exactly(name) or catalogue.find_upstream(name):
+        return entry
+    if to_pull and HUB_NAME.match(name):
+        return _from_hub(catalogue, _pulled_as(catalogue, name) or name)
+    if name and not to_pull and os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112
+        return _in_folder(catalogue, Path(name))
+    if repo := _pulled_as(catalogue, name):
+        return _from_hub(catalogue, repo)
+    if entry := catalogue.find(name):
+        return entry
+    raise UnknownModelError(f"unknown model: {name}. {_advice(catalogue, name)}")
+
+
+def with_options(entry: Entry, options: Switches) -> Entry:
+    if not options:
+        return entry
+    entry = replace(entry, options={**entry.options, **options}, source=None)
+    if entry.switches is not None:
+        check_options(entry, entry.switches)
+    return entry
+
+
+def _from_hub(catalogue: Catalogue, repo: str) -> Entry:
+    return Entry(repo, catalogue.models_dir / repo, None, repo)
+
+
+def _in_folder(catalogue: Catalogue, folder: Path) -> Entry:
+    """A folder that is named as a known model's repository holds that model, whose format may be code."""
+    folder = Path(os.path.abspath(folder.expanduser()))  # noqa: PTH100
+    for entry in catalogue.known:
+        if entry.folder == folder or (entry.repo and entry.folder.name.casefold() == folder.name.casefold()):
+            return replace(entry, folder=folder, repo=None, source=None)
+    return Entry(folder.name, folder, None)
+
+
+def _pulled(catalogue: Catalogue) -> list[str]:
+    names = (f"{folder.parent.name}/{folder.name}" for folder in catalogue.models_dir.glob("*/*/"))
+    return sorted(filter(HUB_NAME.match, names))
+
+
+def _pulled_as(catalogue: Catalogue, name: str) -> str | None:
+    return next((repo for repo in _pulled(catalogue) if repo.casefold() == name.casefold()), None)
+
+
+def _advice(catalogue: Catalogue, name: str) -> str:
+    ids = [entry.id for entry in catalogue]
+    names = [*ids, *(entry.repo for entry in catalogue if entry.repo), *_pulled(catalogue)]
+    spellings = {each.casefold(): each for each in names}
+    wanted = name.casefold()
+    close = [each for each in spellings if wanted in each] or difflib.get_close_matches(
+        wanted, spellings, 1, 0.7
+    )
+    advice = [f"Did you mean {spellings[close[0]]}?"] if close else []
+    if HUB_NAME.match(name):
+        advice.append(f"If it is on the hub, run `tokencount pull {name}`.")
+    return " ".join(advice) or f"The models are {', '.join(ids)}"

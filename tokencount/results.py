@@ -1,0 +1,43 @@
+"""What a model's methods return."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+
+class Count(int):
+    """A number of tokens. Its `notes` say how it is not exact, and an exact count has none.
+
+    >>> count = model.count([{"role": "user", "content": [{"type": "input_audio"}]}])
+    >>> count.notes
+    ('omitted:audio',)
+    """
+
+    notes: tuple[str, ...] = ()
+
+    def __new__(cls, tokens: int, notes: Iterable[str] = ()) -> Self:
+        count = super().__new__(cls, tokens)
+        if notes:
+            count.notes = tuple(sorted(map(str, notes)))
+        return count
+
+
+@dataclass(frozen=True)
+class Part:
+    """A message, a tool or an image under its path in the request, or `template` for all the rest."""
+
+    path: str
+    tokens: int
+    role: str | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    tokens: Count
+    parts: list[Part]  # Never negative, and they add up to the count.
+    prompt: str = field(repr=False)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.tokens.notes

@@ -1,0 +1,72 @@
+"""The variables that say which models there are. docs/configuration.md describes each."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from platformdirs import user_cache_path
+
+from tokencount.errors import ConfigError
+
+_BOOLEANS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
+    ("0", "false", "no", "off"), False
+)
+
+
+class HasModels(Protocol):
+    """Ours, or the service's settings."""
+
+    @property
+    def models_dir(self) -> Path: ...
+    @property
+    def models(self) -> tuple[str, ...] | None: ...
+    @property
+    def catalogue(self) -> Path | None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings:
+    models_dir: Path = field(default_factory=lambda: user_cache_path("tokencount") / "models")
+    models: tuple[str, ...] | None = None  # None means all.
+    catalogue: Path | None = None
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "ModelSettings":
+        return cls(**Variables(environment).of_models())
+
+
+class Variables:
+    """Reads TOKENCOUNT_* variables. An empty one is the same as none."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+
+    def of_models(self) -> dict[str, Any]:
+        return {
+            "models_dir": self.path("MODELS_DIR") or ModelSettings().models_dir,
+            "models": self.items("MODELS") or None,
+            "catalogue": self.path("CATALOG"),
+        }
+
+    def text(self, name: str) -> str:
+        return self._environment.get(f"TOKENCOUNT_{name}", "").strip()
+
+    def items(self, name: str) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, self.text(name).split(","))))
+
+    def path(self, name: str) -> Path | None:
+        return Path(text).expanduser().absolute() if (text := self.text(name)) else None
+
+    def boolean(self, name: str, default: bool) -> bool:
+        text = self.text(name)
+        if text and text.lower() not in _BOOLEANS:
+            raise ConfigError(f"TOKENCOUNT_{name} must be 1 or 0, not {text!r}")
+        return _BOOLEANS.get(text.lower(), default)
+
+    def number(self, name: str, default: int, *, least: int) -> int:
+        text = self.text(name) or str(default)
+        if not text.isdecimal() or int(text) < least:
+            raise ConfigError(f"TOKENCOUNT_{name} must be a whole number from {least} up, not {text!r}")
+        return int(text)
