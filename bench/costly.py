@@ -110,7 +110,7 @@ MODEST = {
     "A JPEG of 40,000 Exif segments": Case(lambda size: _shown(_jpeg(size)), 40_000, models=(GLM,)),
     "100,000 nested arrays": Case(lambda size: _ignored(b"[" * size + b"]" * size), 100_000, (400,)),
     "A call's long name, and 1,300 results": Case(
-        lambda size: _called("go " * 100_000, {}, results=size), 1300, models=(KIMI_K3,)
+        lambda size: _called("go " * 100_000, {}, results=size), 1300, models=(KIMI_K3, INKLING)
     ),
     "Explain 100,000 combining marks out of order": Case(
         lambda size: {"text": "e" + "\u0300" * size + "\u0323" * size},

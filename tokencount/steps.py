@@ -6,14 +6,19 @@ Each is announced, so that a server can move a slow one elsewhere, and not inter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 
-class Step(Enum):
-    SHORT = auto()
+class Step(IntEnum):
+    LOAD = auto()  # Of a model. It serves every later request, so it is never refused.
+    BRIEF = auto()  # At worst 20 ms.
+    SHORT = auto()  # At worst a quarter of a second.
     LONG = auto()
-    REFERENCE = auto()  # Long too: the reference encoder takes seconds to load, and is 50 times slower.
-    LOAD = auto()  # Of a model, for every later request.
+    REFERENCE = auto()  # The reference encoder takes seconds to load, and is 50 times slower.
+
+    @classmethod
+    def encoding(cls, characters: int) -> "Step":
+        return cls.BRIEF if characters <= 40_000 else cls.SHORT if characters <= 600_000 else cls.LONG
 
 
 Supervisor = Callable[[Step], AbstractContextManager[object]]

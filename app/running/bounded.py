@@ -3,7 +3,9 @@
 import multiprocessing
 import socket
 import time
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import gevent
 from gevent.lock import Semaphore
@@ -14,9 +16,12 @@ from app.running.child import Child
 from app.running.runner import Result, Runner, Sent, Work
 from app.running.time_slice import Overrun, TimeSlice
 from app.running.waiting import LARGE_BODY_BYTES
+from tokencount.steps import Step
 
 IDLE_CHILD_SECONDS = 30  # Then it is ended, which gives its memory back.
-_SMALL_BODY_BYTES = 16 * 1024
+_SMALL_BODY_BYTES = 32 * 1024
+_FIRST_SLICE_SECONDS = 0.005  # For a small body, which does not wait for a turn.
+_SLICE_SECONDS = 0.1  # Eight times a conversation of 400 KB.
 
 
 class BoundedRunner(Runner):
@@ -31,8 +36,12 @@ class BoundedRunner(Runner):
     def run(self, work: Work[Result], sent: Sent) -> Result:
         if len(sent.body) >= LARGE_BODY_BYTES:
             return self._for_large.run(work, sent)
-        with suppress(Overrun):
-            return self._run_on_the_loop(work, sent.body)
+        here = partial(work, self.counter, sent.body)
+        if len(sent.body) < _SMALL_BODY_BYTES:
+            with suppress(Overrun):
+                return self._slice.run(here, _FIRST_SLICE_SECONDS, Step.BRIEF)
+        with suppress(Overrun), self._turn_on_the_loop():
+            return self._slice.run(here, _SLICE_SECONDS, Step.SHORT)
         return self._for_slow.run(work, sent)
 
     def give_way(self) -> None:
@@ -48,15 +57,15 @@ class BoundedRunner(Runner):
         for queue in self._for_large, self._for_slow:
             queue.end_child()
 
-    def _run_on_the_loop(self, work: Work[Result], body: bytes) -> Result:
-        """Longer bodies take turns with a pause between, so a small one waits for one and not for all."""
-        is_small = len(body) < _SMALL_BODY_BYTES
-        with nullcontext() if is_small else self._turn:
-            if not is_small and (pause := self._pause_ends - time.monotonic()) > 0:
+    @contextmanager
+    def _turn_on_the_loop(self) -> Iterator[None]:
+        """Turns have a pause between them, so that a small request waits for one and not for all."""
+        with self._turn:
+            if (pause := self._pause_ends - time.monotonic()) > 0:
                 gevent.sleep(pause)
             started = time.monotonic()
             try:
-                return self._slice.run(lambda: work(self.counter, body))
+                yield
             finally:
                 ended = time.monotonic()
                 self._pause_ends = ended + (ended - started) / 20

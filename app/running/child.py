@@ -8,7 +8,7 @@ import pickle
 import signal
 import socket
 import time
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 import gevent.select
@@ -124,7 +124,7 @@ def _serve(counter: Counter, connection: socket.socket, is_loading: mmap.mmap) -
 
     supervisor.set(supervise)
     memory = Housekeeper(seconds_between_looks=0)
-    with connection.makefile("rwb") as channel:
+    with suppress(OSError, EOFError, pickle.UnpicklingError), connection.makefile("rwb") as channel:
         while channel.peek(1):
             signal.setitimer(signal.ITIMER_PROF, _ORPHAN_SECONDS)
             pickle.dump(_attempt(counter, *pickle.load(channel)), channel)

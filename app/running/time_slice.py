@@ -10,7 +10,6 @@ from tokencount.steps import Step, supervisor
 
 Result = TypeVar("Result")
 
-SLICE_SECONDS = 0.1  # Eight times a conversation of 400 KB.
 _GRACE_SECONDS = 0.005
 
 
@@ -23,14 +22,16 @@ class TimeSlice:
 
     def __init__(self) -> None:
         self._is_running = self._is_in_step = self._is_used_up = False
+        self._longest = Step.BRIEF
         self._context = Context()
         self._context.run(supervisor.set, self._supervise)
         signal.signal(signal.SIGPROF, self._use_up)
 
-    def run(self, work: Callable[[], Result]) -> Result:
+    def run(self, work: Callable[[], Result], seconds: float, longest: Step) -> Result:
+        self._longest = longest
         self._is_running, self._is_in_step, self._is_used_up = True, False, False
         try:
-            signal.setitimer(signal.ITIMER_PROF, SLICE_SECONDS)
+            signal.setitimer(signal.ITIMER_PROF, seconds)
             return self._context.run(work)
         finally:
             self._is_running = False
@@ -47,7 +48,7 @@ class TimeSlice:
     @contextmanager
     def _supervise(self, step: Step) -> Iterator[None]:
         is_nested = self._is_in_step
-        if not is_nested and (self._is_used_up or step in (Step.LONG, Step.REFERENCE)):
+        if not is_nested and (self._is_used_up or step > self._longest):
             raise Overrun
         self._is_in_step = True
         try:

@@ -120,3 +120,17 @@ def test_a_header_of_too_many_segments_is_refused(api):
     jpeg, comment = image_bytes(57, 29, "JPEG"), b"\xff\xfe\x00\x03a"
     assert added(api, image_part(jpeg[:2] + comment * 1000 + jpeg[2:])) == 6
     assert api.refusal(CHAT, messages=[user([image_part(jpeg[:2] + comment * 1100 + jpeg[2:])])])[0] == 400
+
+
+def test_a_jpegs_last_frame_counts_and_noise_is_none():
+    jpeg, small = image_bytes(300, 100, "JPEG"), image_bytes(16, 16, "JPEG")
+    frame = small[small.index(b"\xff\xc0") :][:19]
+    assert image_size(jpeg[:2] + b"\xff\xf0" + frame + jpeg[2:]) == (300, 100)
+    with pytest.raises(ValueError, match="no frame"):
+        image_size(b"\xff\xd8\xff\xc0" + bytes(range(1, 255)))
+
+
+def test_an_avif_sequence_with_no_still_picture():
+    file, frames = io.BytesIO(), [PIL.Image.new("RGB", (301, 77), shade) for shade in (0, 255)]
+    frames[0].save(file, "AVIF", save_all=True, append_images=frames[1:], speed=10)
+    assert image_size(file.getvalue().replace(b"meta", b"free", 1)) == (301, 77)

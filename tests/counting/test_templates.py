@@ -4,6 +4,7 @@ import pytest
 from transformers.utils.chat_template_utils import render_jinja_template
 
 from tests.support.api import CHAT, assistant, call, result, system, text, tool, tool_loop, user
+from tokencount.formats import jinja
 from tokencount.formats.sandbox import ChatTemplate
 
 TWO_PARTS = [user([text("a"), text("b")])]
@@ -114,12 +115,25 @@ def test_a_refusal_is_a_400_that_says_where_and_why(own_model):
     assert refusal == (400, "messages[2]: the model's chat template refuses this: No shouting.")
 
 
-def test_a_refusal_takes_one_rendering(own_model, monkeypatch):
+def test_a_refusal_that_is_slow_to_render_is_not_rendered_again(own_model, monkeypatch):
     api = own_model(each_message("{{ raise_exception('No.') if '!' in m.content else m.content }}"))
     renderings, render = [], ChatTemplate.render
     monkeypatch.setattr(ChatTemplate, "render", lambda *given: renderings.append(1) or render(*given))
-    _, message = api.refusal(CHAT, "Own", messages=[*[user("a")] * 700, user("!"), *[user("a")] * 300])
-    assert (message.partition(":")[0], len(renderings)) == ("messages[700]", 1)
+    monkeypatch.setattr(jinja, "_SECONDS_TO_SEARCH", 0)
+    _, message = api.refusal(CHAT, "Own", messages=[user("a"), user("!"), user("a")])
+    assert (message.partition(":")[0], len(renderings)) == ("messages[0] to messages[2]", 1)
+
+
+def test_a_name_that_is_looked_up_for_each_result_earns_no_larger_budget(own_model):
+    look_up = (
+        "{% set ns = namespace(name=m.name) %}{% for p in messages if m.tool_call_id and not m.name %}"
+        "{% for c in p.tool_calls if c.id == m.tool_call_id %}{% set ns.name = c.function.name %}{% endfor %}"
+        "{% endfor %}{{ ns.name }}{{ m.content }}{{ m.tool_calls }}"
+    )
+    api = own_model(each_message(look_up))
+    assert api.model("Own").format.traits.looks_up_result_names
+    messages = [assistant(tool_calls=[call(name="ab " * 30_000)]), *[result("")] * 100]
+    assert api.refusal(CHAT, "Own", messages=messages)[1].endswith("it writes too much")
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,7 @@ from tokencount.steps import Step, in_one_piece
 
 Result = TypeVar("Result")
 
-# The characters that each encoder gets through in a quarter of a second, at worst.
-_SHORT_FOR_FAST, _SHORT_FOR_REFERENCE = 600_000, 30_000
+_REFERENCE_SLOWNESS = 20  # At its worst, against the fast encoder at its own.
 
 # References are large and seldom needed, so a process keeps only the last one that it fell back to.
 _last_fallback: dict[Vocabulary, Reference] = {}
@@ -59,7 +58,7 @@ class Encoder:
         for token in dict.fromkeys(ids):
             if not 0 <= token < 2**32 or decoder.spelling(token) is None:
                 raise RequestError(f"the id {token} is not in the model's vocabulary")
-        with in_one_piece(Step.SHORT if len(ids) <= _SHORT_FOR_REFERENCE else Step.LONG):
+        with in_one_piece(Step.encoding(len(ids))):
             return decoder.decode(ids)
 
     def tokenize(self, segments: list[Segment]) -> Tokens:
@@ -91,7 +90,7 @@ class Encoder:
     def _by_fast(self, text: str, work: Callable[[FastEncoder], Result]) -> Result | None:
         if (fast := self._fast) is None or is_miscounted(text):
             return None
-        with in_one_piece(Step.SHORT if len(text) <= _SHORT_FOR_FAST else Step.LONG):
+        with in_one_piece(Step.encoding(len(text))):
             return attempt(lambda: work(fast))
 
     def _by_reference(self, text: str, work: Callable[[Reference], Result]) -> Result:
@@ -100,8 +99,8 @@ class Encoder:
                 f"over the limit of {MAX_REFERENCE_BYTES:,} bytes for a prompt that only the reference "
                 "encoder counts exactly"
             )
-        is_short = self._own_reference and len(text) <= _SHORT_FOR_REFERENCE
-        with in_one_piece(Step.SHORT if is_short else Step.REFERENCE):
+        step = Step.encoding(len(text) * _REFERENCE_SLOWNESS)
+        with in_one_piece(step if self._own_reference and step < Step.LONG else Step.REFERENCE):
             reference = self._own_reference or _fallback_reference(self._vocabulary)
             result = attempt(lambda: work(reference))
         if result is None:

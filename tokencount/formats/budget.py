@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Sized
-from functools import cached_property
+from functools import cache
 from itertools import repeat
 from typing import Any, TypeVar
 
@@ -30,8 +30,8 @@ class OverBudgetError(Exception):
 class Budget:
     """What one rendering may use. It grows with the input, which is measured only if it must be."""
 
-    def __init__(self, variables: dict[str, Any]) -> None:
-        self._variables = variables
+    def __init__(self, input_size: Callable[[], int]) -> None:
+        self._input_size = cache(input_size)
         self._started = time.thread_time()  # Not the wall clock: a busy machine must not fail a request.
 
     def steps(self) -> Iterator[Iterator[None]]:
@@ -39,16 +39,18 @@ class Budget:
         while True:
             yield repeat(None, _STEPS_BETWEEN_CHECKS)
             overtime = time.thread_time() - self._started - _FREE_SECONDS
-            if overtime > 0 and overtime > min(self._input_size * _SECONDS_PER_CHARACTER, _MOST_SECONDS):
+            if overtime > 0 and overtime > min(self._input_size() * _SECONDS_PER_CHARACTER, _MOST_SECONDS):
                 raise OverBudgetError("it runs for too long")
 
     def check_output(self, characters: int) -> None:
-        if is_too_long(characters, lambda: self._input_size):
+        if is_too_long(characters, self._input_size):
             raise OverBudgetError("it writes too much")
 
-    @cached_property
-    def _input_size(self) -> int:
-        return len(json.dumps(self._variables, ensure_ascii=False))
+
+def size_of(conversation: Conversation) -> int:
+    """Of what was sent. What a template is given may repeat one text a thousand times."""
+    said = [message._replace(images=()) for message in conversation.messages]
+    return len(json.dumps([said, conversation.tools, conversation.options.reply_schema], ensure_ascii=False))
 
 
 def is_too_long(characters: int, input_size: Callable[[], int]) -> bool:
@@ -60,14 +62,7 @@ def is_too_long(characters: int, input_size: Callable[[], int]) -> bool:
 
 def check_prompt(prompt: Prompt, conversation: Conversation) -> None:
     """The bound on any format's output. Segments may share one text, so this comes before they are joined."""
-
-    def input_size() -> int:
-        said = [message._replace(images=()) for message in conversation.messages]
-        return len(
-            json.dumps([said, conversation.tools, conversation.options.reply_schema], ensure_ascii=False)
-        )
-
-    if is_too_long(sum([len(text) for text, _ in prompt.segments]), input_size):
+    if is_too_long(sum([len(text) for text, _ in prompt.segments]), lambda: size_of(conversation)):
         raise TooLargeError(
             f"over the limit on a prompt: {MOST_GROWTH} times its request, "
             f"and {MAX_PROMPT_CHARACTERS:,} characters"

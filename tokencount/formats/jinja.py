@@ -1,18 +1,20 @@
 """The format of any model that has a Jinja chat template."""
 
 import json
-import traceback
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from tokencount.conversation import Call, Conversation, Json, Message, Note, Switches
 from tokencount.errors import UncountableError
 from tokencount.formats import Format, Prompt, Source
-from tokencount.formats.budget import OverBudgetError
+from tokencount.formats.budget import OverBudgetError, size_of
 from tokencount.formats.sandbox import ChatTemplate
-from tokencount.formats.traits import Outline, find_traits, name_results, text_parts
+from tokencount.formats.traits import Outline, Render, find_traits, name_results, text_parts
 from tokencount.formats.turns import definitions
 
+_SECONDS_TO_SEARCH = 0.2  # For the place of a refusal, which must cost little more than a count.
 _GIVEN_VARIABLES = frozenset({"messages", "tools", "documents", "add_generation_prompt"})
 
 
@@ -43,13 +45,16 @@ class JinjaFormat(Format):
         messages = [self._message(turn) for turn in turns]
         if self.traits.looks_up_result_names:
             name_results(messages)
+        render = partial(self._render, switches=switches, input_size=partial(size_of, conversation))
+        started = time.thread_time()
         try:
-            text = self._render(messages, tools, switches)
+            text = render(messages, tools)
         except OverBudgetError as error:
             raise UncountableError(f"the model's chat template was stopped: {error}") from None
         except Exception as error:
-            place = turns[_message_in_hand(messages, error)].path
-            if tools and self._refuses([{"role": "user", "content": "Hello."}], tools, switches, error):
+            first, last = _refused_among(render, messages, tools, error, time.thread_time() - started)
+            place = turns[first].path if first == last else f"{turns[first].path} to {turns[last].path}"
+            if tools and _refuses(render, [{"role": "user", "content": "Hello."}], tools, error):
                 place = "tools"
             raise UncountableError(f"{place}: the model's chat template refuses this: {error}") from None
         return Prompt([(text, True)], frozenset(self._losses(turns, tools)))
@@ -57,7 +62,13 @@ class JinjaFormat(Format):
     def tool_variables(self, tools: list[Json] | None) -> Json:
         return {"tools": tools}
 
-    def _render(self, messages: list[Json], tools: list[Json] | None, switches: Switches) -> str:
+    def _render(
+        self,
+        messages: list[Json],
+        tools: list[Json] | None,
+        switches: Switches,
+        input_size: Callable[[], int] | None = None,
+    ) -> str:
         return self._template.render(
             {
                 **self._special_tokens,
@@ -66,7 +77,8 @@ class JinjaFormat(Format):
                 "messages": messages,
                 "documents": None,
                 "add_generation_prompt": True,
-            }
+            },
+            input_size,
         )
 
     def _message(self, turn: Message) -> Json:
@@ -142,23 +154,26 @@ class JinjaFormat(Format):
                 if call.arguments is None or (call.arguments and traits.shows_calls_without_arguments):
                     yield Note.OMITTED_ARGUMENTS
 
-    def _refuses(
-        self, messages: list[Json], tools: list[Json] | None, switches: Switches, error: Exception
-    ) -> bool:
-        try:
-            self._render(messages, tools, switches)
-        except Exception as other:
-            return str(other) == str(error)
-        return False
+
+def _refused_among(
+    render: Render, messages: list[Json], tools: list[Json] | None, error: Exception, seconds_each: float
+) -> tuple[int, int]:
+    """Templates say why but not where, so narrow down the shortest conversation that fails the same way."""
+    first, last = 0, len(messages) - 1
+    deadline = time.thread_time() + _SECONDS_TO_SEARCH
+    while first < last and time.thread_time() + seconds_each < deadline:
+        middle = (first + last) // 2
+        is_refused = _refuses(render, messages[: middle + 1], tools, error)
+        first, last = (first, middle) if is_refused else (middle + 1, last)
+    return first, last
 
 
-def _message_in_hand(messages: list[Json], error: Exception) -> int:
-    """Templates say why but not where. The innermost of their frames that holds a message does."""
-    places = {id(message): index for index, message in enumerate(messages)}
-    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if held := [places[id(value)] for value in frame.f_locals.values() if id(value) in places]:
-            return max(held)
-    return 0
+def _refuses(render: Render, messages: list[Json], tools: list[Json] | None, error: Exception) -> bool:
+    try:
+        render(messages, tools)
+    except Exception as other:
+        return str(other) == str(error)
+    return False
 
 
 class TemplatePair(Format):

@@ -11,7 +11,7 @@ from tokencount.formats.budget import check_size
 from tokencount.formats.jinja import JinjaFormat
 
 _STEP = "  "
-_MOST_COPIED = 500_000_000
+_MOST_INDENTATION = 16_000_000
 _CONSTRAINTS = {
     "string": ("maxLength", "minLength", "pattern"),
     "number": ("maximum", "minimum"),
@@ -58,7 +58,7 @@ class _Writer:
     def __init__(self) -> None:
         self._definitions: Json = {}
         self._refers_to_itself = False
-        self._copied = 0
+        self._indentation = 0
 
     def function(self, function: Json) -> str:
         self._definitions, self._refers_to_itself = {}, False
@@ -140,8 +140,8 @@ class _Writer:
 
     def _charge(self, lines: int, indent: str) -> None:
         """Many lines, nested deep, multiply the input: each is indented, and then copied at every level."""
-        self._copied += lines * len(indent) * (len(indent) // len(_STEP))
-        check_size(self._copied, _MOST_COPIED)
+        self._indentation += lines * len(indent)
+        check_size(self._indentation, _MOST_INDENTATION)
 
     def _comment(self, schema: Json, indent: str) -> str:
         if not (description := schema.get("description")):

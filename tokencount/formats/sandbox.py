@@ -1,7 +1,7 @@
 """Renders a chat template exactly as transformers does, within a budget."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
 from datetime import datetime
 from itertools import chain, islice
@@ -38,8 +38,8 @@ class ChatTemplate:
             block.body.insert(0, nodes.ExprStmt(take_permit).set_lineno(block.lineno))
         self._template = _SANDBOX.from_string(tree.set_environment(_SANDBOX))  # type: ignore[arg-type]
 
-    def render(self, variables: dict[str, Any]) -> str:
-        budget = Budget(variables)
+    def render(self, variables: dict[str, Any], input_size: Callable[[], int] | None = None) -> str:
+        budget = Budget(input_size or (lambda: len(_plain_json(variables))))
         context = self._template.new_context({**variables, _PERMITS: chain.from_iterable(budget.steps())})
         output = self._template.root_render_func(context)
         pieces: list[str] = []

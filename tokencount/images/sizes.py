@@ -14,8 +14,9 @@ Size = tuple[int, int]
 
 MOST_ENTRIES = 1024  # Segments, tags or boxes before the size. Real files have dozens.
 
-_JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd9\xff]")  # Of a segment that has a length.
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xc8\xd0-\xd9\xf0-\xfd\xff]")  # Of a segment that has a length.
 _JPEG_FRAMES = {*range(0xC0, 0xD0), 0xDE} - {0xC4, 0xC8, 0xCC}
+_JPEG_START_OF_PIXELS = b"\xff\xda"
 _TIFF_WIDTH, _TIFF_HEIGHT = 256, 257
 _TIFF_INTEGERS = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i", 16: "Q"}
 
@@ -46,15 +47,20 @@ def _gif(data: bytes) -> Size:
 
 
 def _jpeg(data: bytes) -> Size:
-    position = 0
+    """The last frame before the pixels."""
+    size, position = (0, 0), 0
     for _ in range(MOST_ENTRIES):
         if not (marker := _JPEG_MARKER.search(data, position)):
             break
-        length, _, height, width = struct.unpack_from(">HBHH", data, marker.end())
+        if marker[0] == _JPEG_START_OF_PIXELS:
+            return size
+        length, bits, height, width, channels = struct.unpack_from(">HBHHB", data, marker.end())
         if marker[0][1] in _JPEG_FRAMES:
-            return width, height
+            if bits != 8 or channels not in (1, 3, 4):
+                break
+            size = width, height
         position = marker.end() + length
-    raise ValueError("no frame")
+    raise ValueError("no frame, or no pixels")
 
 
 def _webp(data: bytes) -> Size:
@@ -91,6 +97,10 @@ def _avif(data: bytes) -> Size:
     top = dict(_boxes(memoryview(data)))
     if not re.search(b"avi[fs]", top[b"ftyp"]):
         raise ValueError("another kind of HEIF")
+    if b"meta" not in top:  # A sequence with no still picture. Its track's header ends with the size.
+        track = dict(_boxes(dict(_boxes(top[b"moov"]))[b"trak"]))
+        width, height = struct.unpack(">H2xH2x", track[b"tkhd"][-8:])
+        return width, height
     meta = dict(_boxes(top[b"meta"][4:]))
     item_properties = dict(_boxes(meta[b"iprp"]))
     properties = list(_boxes(item_properties[b"ipco"]))
