@@ -1,4 +1,4 @@
-"""A marker word in any counted field reaches the prompt, or there is a note."""
+"""A marker word in any counted field reaches the prompt, or the note for that very loss is given."""
 
 import json
 
@@ -15,15 +15,26 @@ SCHEMAS = [
     {"type": "object", "properties": {"q": {"type": "string", "enum": [WORD]}}},
 ]
 ARGUMENTS = [{WORD: 1}, {"q": WORD}, {"q": [{"a": WORD}]}]
+PDF = {"type": "document", "context": WORD, "source": {"type": "base64", "data": "AAAA"}}
+REFERENCE = {"type": "tool_reference", "tool_name": WORD}
+UNKNOWN = {"type": "something_new", "text": WORD}
+CUT_SHORT = call(f'{{"{WORD}')
+# All that a model may lose, each with the one note that excuses it.
+EXCUSES = {
+    "omitted:document": PDF,
+    "omitted:tool": REFERENCE,
+    "omitted:block": UNKNOWN,
+    "omitted:arguments": CUT_SHORT,
+}
 READABLE = [
     text(WORD),
     {"type": "document", "source": {"type": "text", "data": WORD}},
     {"type": "document", "title": WORD, "source": {"type": "content", "content": "a"}},
-    {"type": "document", "context": WORD, "source": {"type": "base64", "data": "AAAA"}},
     {"type": "search_result", "source": WORD, "content": [text("a")]},
     {"type": "search_result", "content": [text("a"), text(WORD)]},
-    {"type": "tool_reference", "tool_name": WORD},
-    {"type": "something_new", "text": WORD},
+    PDF,
+    REFERENCE,
+    UNKNOWN,
 ]
 ROLES = "system", "developer", "user", "assistant"
 
@@ -56,7 +67,7 @@ ENDINGS = {
         chat_loop(reasoning_content=WORD, content="a"),
         chat_loop(found=[text("a"), text(WORD)]),
         chat_loop(call(name=WORD, call_id=f"functions.{WORD}:0")),  # Kimi K2.6 writes only the id.
-        chat_loop(call(f'{{"{WORD}')),
+        chat_loop(CUT_SHORT),
         chat_loop({"id": "call00001", "type": "custom", "custom": {"name": "a", "input": WORD}}),
         *(chat_loop(call(json.dumps(arguments))) for arguments in ARGUMENTS),
     ],
@@ -91,6 +102,10 @@ FIELDS = {
 }
 
 
+def is_excused(change, notes):
+    return any(json.dumps(EXCUSES[note]) in json.dumps(change) for note in EXCUSES.keys() & notes)
+
+
 def test_a_word_in_any_counted_field_reaches_the_prompt_or_is_noted(real_api, model):
     @settings(max_examples=8)
     @given(talks(), st.sampled_from([[], [user("Go on.")]]))
@@ -101,6 +116,6 @@ def test_a_word_in_any_counted_field_reaches_the_prompt_or_is_noted(real_api, mo
             endings = [{key: [*body[key], *lead, *ending]} for ending in ENDINGS[path]]
             for change in endings + FIELDS[path]:
                 reply = real_api.explain(path, model, **body | change)
-                assert WORD in reply["prompt"] or reply["notes"], (path, str(change)[-400:])
+                assert WORD in reply["prompt"] or is_excused(change, reply["notes"]), str(change)[-400:]
 
     check()
