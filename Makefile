@@ -15,10 +15,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev .venv/installed-fast
 	$(BIN)/python -m bench $(ARGS)
 
-soak: .venv/installed-dev
+soak: .venv/installed-dev .venv/installed-fast
 	$(BIN)/python -m bench.soak $(ARGS)
 
 fuzz: .venv/installed-dev
@@ -29,6 +29,6 @@ fuzz: .venv/installed-dev
 	$(INSTALL) .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(INSTALL) '.[dev]'
+.venv/installed-%: .venv/installed
+	$(INSTALL) '.[$*]'
 	touch $@
