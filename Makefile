@@ -7,8 +7,9 @@ INSTALL := $(BIN)/pip install --disable-pip-version-check --quiet --constraint c
 run: .venv/installed
 	@$(BIN)/tokencount quickstart --fallback examples/smollm2.toml
 
+# Many tests wait on a server, so three processes keep two cores busy. More would wait for the real models.
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

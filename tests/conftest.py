@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -18,6 +19,18 @@ settings.register_profile(
     suppress_health_check=HealthCheck,
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one process, so that it is made once."""
+    for item in items:
+        for fixture in {"real_api", "browser"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Every full collection would otherwise walk all that the SDKs and transformers define.
 
 
 @pytest.fixture(scope="session")

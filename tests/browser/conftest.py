@@ -12,8 +12,12 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-first-run",
 ]
+# Each window would load two hidden pages for its address bar and a spare process: most of a test's work.
+# The flag replaces Playwright's own, so it repeats PaintHolding, which can swallow a page's first input.
+LEAN = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,PaintHolding"
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +29,7 @@ def browser():
     expect.set_options(timeout=30_000)
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=path, args=QUIET) as made,
+        playwright.chromium.launch(executable_path=path, args=[*QUIET, LEAN]) as made,
     ):
         yield made
 

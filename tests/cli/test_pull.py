@@ -97,48 +97,54 @@ def waits(variables, monkeypatch):
     return seconds
 
 
+@pytest.fixture
+def pull(variables, waits):
+    """Pulls Tiny in this process, which saves starting one."""
+    return lambda: command.in_process("pull", "Tiny", **variables)
+
+
 @pytest.mark.parametrize("method", ["HEAD", "GET"])
 @pytest.mark.parametrize("status", [429, 500, 503])
-def test_pull_waits_for_a_busy_hub(hub, variables, waits, method, status):
+def test_pull_waits_for_a_busy_hub(hub, pull, waits, method, status):
     hub.refusals[method] = [status] * 3
-    outcome = command.in_process("pull", "Tiny", **variables)
+    outcome = pull()
     assert (outcome.exit_code, outcome.stdout, hub.refusals[method]) == (0, "Tiny pulled\n", [])
     assert waits
 
 
 @pytest.mark.parametrize("method", ["HEAD", "GET"])
-def test_pull_gives_up_on_a_hub_that_stays_busy(hub, variables, waits, method):
+def test_pull_gives_up_on_a_hub_that_stays_busy(hub, pull, method):
     hub.refusals[method] = [503] * 100
-    outcome = command.in_process("pull", "Tiny", **variables)
+    outcome = pull()
     assert (outcome.exit_code, "the hub answered 503" in outcome.output) == (1, True)
 
 
-def test_pull_does_not_wait_for_a_hub_that_is_not_there(variables, waits, monkeypatch):
+def test_pull_does_not_wait_for_a_hub_that_is_not_there(pull, waits, monkeypatch):
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", f"http://127.0.0.1:{servers.free_port()}/")
-    outcome = command.in_process("pull", "Tiny", **variables)
+    outcome = pull()
     assert ("cannot reach the hub" in outcome.output, waits) == (True, [])
 
 
-def test_a_running_server_follows_a_pull_and_the_operators_own_files_stay(earlier, variables, tmp_path):
+def test_a_running_server_follows_a_pull_and_the_operators_own_files_stay(earlier, pull, tmp_path):
     assert earlier() == "hi as before"
-    assert command.run("pull", "Tiny", **variables)[0] == 0
+    assert pull().exit_code == 0
     assert earlier() == "hi in the newer template"
     assert (tmp_path / "models/test/tiny/notes.txt").read_text() == "mine"
 
 
-def test_a_file_that_the_hub_lacks_goes_only_if_it_was_pulled(earlier, hub, variables, tmp_path):
+def test_a_file_that_the_hub_lacks_goes_only_if_it_was_pulled(earlier, hub, pull, tmp_path):
     (hub.root / "test/tiny/chat_template.jinja").unlink()
-    assert command.run("pull", "Tiny", **variables)[0] == 0
+    assert pull().exit_code == 0
     (hub.root / "test/tiny/tokenizer_config.json").unlink()
     hub.commit = "d" * 40
-    assert command.run("pull", "Tiny", **variables)[0] == 0
+    assert pull().exit_code == 0
     assert (earlier(), (tmp_path / "models/test/tiny/tokenizer_config.json").exists()) == (
         "hi as before",
         False,
     )
 
 
-def test_a_killed_pull_leaves_the_earlier_files_serving(earlier, hub, variables):
+def test_a_killed_pull_leaves_the_earlier_files_serving(earlier, hub, variables, pull):
     halfway, killed = threading.Event(), threading.Event()
     whole, hub.send = hub.send, lambda file, data: (file.write(data[:100]), halfway.set(), killed.wait(30))
     with command.start("pull", "Tiny", **variables) as pulling:
@@ -147,15 +153,15 @@ def test_a_killed_pull_leaves_the_earlier_files_serving(earlier, hub, variables)
     killed.set()
     assert earlier() == "hi as before"
     hub.send = whole
-    assert command.run("pull", "Tiny", **variables)[0] == 0
+    assert pull().exit_code == 0
     assert earlier() == "hi in the newer template"
 
 
-def test_a_pull_killed_between_its_two_renames_leaves_them_serving_too(earlier, variables, tmp_path):
+def test_a_pull_killed_between_its_two_renames_leaves_them_serving_too(earlier, pull, tmp_path):
     folder = tmp_path / "models/test/tiny"
     folder.rename(previous_folder(folder))
     assert earlier() == "hi as before"
-    assert command.run("pull", "Tiny", **variables)[0] == 0
+    assert pull().exit_code == 0
     assert (earlier(), (folder / "notes.txt").exists()) == ("hi in the newer template", True)
 
 
@@ -168,13 +174,13 @@ def test_a_pull_that_cannot_write_leaves_the_earlier_files_serving(earlier, vari
 
 
 @pytest.mark.parametrize("fault", ["hash", "load"])
-def test_files_that_arrive_damaged_are_not_installed(earlier, hub, variables, fault):
+def test_files_that_arrive_damaged_are_not_installed(earlier, hub, pull, fault):
     if fault == "hash":
         hub.send = lambda file, data: file.write(data.replace(b"newer", b"wrong"))
     else:
         (hub.root / "test/tiny/chat_template.jinja").write_text("{% if")
-    status, output = command.run("pull", "Tiny", **variables)
-    assert (status, fault in output, earlier()) == (1, True, "hi as before")
+    outcome = pull()
+    assert (outcome.exit_code, fault in outcome.output, earlier()) == (1, True, "hi as before")
 
 
 @pytest.mark.skipif(not shutil.which("tinyproxy"), reason="tinyproxy is not installed")
