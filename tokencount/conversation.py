@@ -8,6 +8,9 @@ from typing import Any, Literal, NamedTuple
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
 Switches = Mapping[str, bool | str | float]
+Sent = Mapping[str, Any]  # A piece of the request as it came, for a host that reads it in its own way.
+
+NOTHING_SENT: Sent = MappingProxyType({})
 
 
 class Note(StrEnum):
@@ -19,6 +22,9 @@ class Note(StrEnum):
     OMITTED_AUDIO = "omitted:audio"
     OMITTED_FILE = "omitted:file"
     OMITTED_BLOCK = "omitted:block"
+    OMITTED_FIELD = "omitted:field"
+    IGNORED_OPTION = "ignored:option"
+    ESTIMATED_HOST = "estimated:host"
     ESTIMATED_TOOL = "estimated:tool"
     ESTIMATED_IMAGE = "estimated:image"
 
@@ -35,6 +41,8 @@ class Tool(NamedTuple):
     path: str
     name: str
     definition: Json | None  # In the Chat Completions form; None for a tool that cannot be counted.
+    sent: Sent = NOTHING_SENT
+    namespace: str | None = None
 
 
 class Call(NamedTuple):
@@ -44,10 +52,14 @@ class Call(NamedTuple):
     arguments_text: str | None = None  # As sent, if they came as a string.
 
 
+class Reference(str):
+    """The name of a tool, where it stands among a message's texts."""
+
+
 class Message(NamedTuple):
     path: str
     role: Role
-    texts: tuple[str, ...] = ()  # None of them is empty.
+    texts: tuple[str, ...] = ()  # A dialect leaves out the empty ones.
     images: tuple[Image, ...] = ()
     reasoning: str | None = None
     calls: tuple[Call, ...] = ()
@@ -57,6 +69,7 @@ class Message(NamedTuple):
     tool_name: str | None = None  # Moonshot's `tool` field of a tool message.
     only_references: bool = False  # The texts are the names in a result made of tool references.
     continues_turn: bool = False  # Part of the assistant turn that the message before it began.
+    sent: Sent = NOTHING_SENT
 
 
 class Options(NamedTuple):
@@ -69,6 +82,8 @@ class Options(NamedTuple):
     chosen_tool: str | None = None
     json_reply: bool = False
     reply_schema: Json | None = None
+    adds_reply_prefix: bool = True
+    continues_last_message: bool = False  # The prompt ends with that message's last text.
 
 
 class Conversation(NamedTuple):
@@ -78,6 +93,9 @@ class Conversation(NamedTuple):
     tools: tuple[Tool, ...] = ()
     notes: frozenset[Note] = frozenset()
     options: Options = Options()
+    ignored_options: Options | None = None  # Those that it holds while request options are off.
+    dialect: str = "chat"
+    sent: Sent = NOTHING_SENT
 
     @property
     def images(self) -> list[Image]:

@@ -34,6 +34,10 @@ class Format(ABC):
     def load(cls, source: Source) -> "Format":
         return cls()
 
+    def for_tools(self, has_tools: bool) -> "Format":
+        """The format that lays out a request with tools, or one without."""
+        return self
+
     @abstractmethod
     def render(self, conversation: Conversation, switches: Switches) -> Prompt:
         """Lay out a normalised conversation, up to where the reply begins."""

@@ -49,8 +49,9 @@ class Budget:
 
 def size_of(conversation: Conversation) -> int:
     """Of what was sent. What a template is given may repeat one text a thousand times."""
-    said = [message._replace(images=()) for message in conversation.messages]
-    return len(json.dumps([said, conversation.tools, conversation.options.reply_schema], ensure_ascii=False))
+    said = [message._replace(images=(), tools=(), sent={}) for message in conversation.messages]
+    tools = [tool.definition for tool in conversation.all_tools]
+    return len(json.dumps([said, tools, conversation.options.reply_schema], ensure_ascii=False))
 
 
 def is_too_long(characters: int, input_size: Callable[[], int]) -> bool:

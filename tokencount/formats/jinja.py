@@ -10,6 +10,7 @@ from tokencount.conversation import Call, Conversation, Json, Message, Note, Swi
 from tokencount.errors import UncountableError
 from tokencount.formats import Format, Prompt, Source
 from tokencount.formats.budget import OverBudgetError, size_of
+from tokencount.formats.continuing import continued
 from tokencount.formats.sandbox import ChatTemplate
 from tokencount.formats.traits import Outline, Render, find_traits, name_results, text_parts
 from tokencount.formats.turns import definitions
@@ -20,8 +21,8 @@ _GIVEN_VARIABLES = frozenset({"messages", "tools", "documents", "add_generation_
 
 class JinjaFormat(Format):
     def __init__(self, template: ChatTemplate, special_tokens: Mapping[str, Any], switches: Switches) -> None:
-        self._template = template
-        self._special_tokens = special_tokens
+        self.template = template
+        self.special_tokens = special_tokens
         self.traits = find_traits(lambda messages, tools: self._render(messages, tools, switches))
         self.expands_references = self.traits.expands_references
         self.variables = template.variables - _GIVEN_VARIABLES
@@ -36,6 +37,9 @@ class JinjaFormat(Format):
         return TemplatePair(default, *for_tools) if for_tools else default
 
     def render(self, conversation: Conversation, switches: Switches) -> Prompt:
+        if conversation.options.continues_last_message:
+            return continued(partial(self.render, switches=switches), conversation)
+        switches = {**switches, "add_generation_prompt": conversation.options.adds_reply_prefix}
         turns: Sequence[Message] = conversation.messages
         if not self.traits.keeps_later_system:
             turns = self._with_one_system_message(turns)
@@ -57,7 +61,7 @@ class JinjaFormat(Format):
             if tools and _refuses(render, [{"role": "user", "content": "Hello."}], tools, error):
                 place = "tools"
             raise UncountableError(f"{place}: the model's chat template refuses this: {error}") from None
-        return Prompt([(text, True)], frozenset(self._losses(turns, tools)))
+        return Prompt([(text, True)], frozenset(self.losses(turns, tools)))
 
     def tool_variables(self, tools: list[Json] | None) -> Json:
         return {"tools": tools}
@@ -69,14 +73,14 @@ class JinjaFormat(Format):
         switches: Switches,
         input_size: Callable[[], int] | None = None,
     ) -> str:
-        return self._template.render(
+        return self.template.render(
             {
-                **self._special_tokens,
+                **self.special_tokens,
+                "add_generation_prompt": True,
                 **switches,
                 **self.tool_variables(tools),
                 "messages": messages,
                 "documents": None,
-                "add_generation_prompt": True,
             },
             input_size,
         )
@@ -127,7 +131,7 @@ class JinjaFormat(Format):
         others = [turn for turn in turns if turn.role != "system"]
         return [leading._replace(texts=(*kept, last + appended)), *others]
 
-    def _losses(self, turns: Sequence[Message], tools: list[Json] | None) -> Iterator[Note]:
+    def losses(self, turns: Sequence[Message], tools: list[Json] | None) -> Iterator[Note]:
         traits = self.traits
         last_role = next((turn.role for turn in reversed(turns) if turn.role != "system"), turns[0].role)
         outline = Outline(turns[0].role == "system", last_role)
@@ -186,5 +190,7 @@ class TemplatePair(Format):
         self.variables = default.variables
 
     def render(self, conversation: Conversation, switches: Switches) -> Prompt:
-        chosen = self._tool_use if definitions(conversation.tools) else self._default
-        return chosen.render(conversation, switches)
+        return self.for_tools(bool(definitions(conversation.tools))).render(conversation, switches)
+
+    def for_tools(self, has_tools: bool) -> Format:
+        return self._tool_use if has_tools else self._default

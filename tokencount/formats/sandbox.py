@@ -28,9 +28,14 @@ _BUILTIN_METHOD = type("".strip)
 _plain_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
+def parse(source: str) -> nodes.Template:
+    return _SANDBOX.parse(source)
+
+
 class ChatTemplate:
     def __init__(self, source: str) -> None:
-        tree = _SANDBOX.parse(source)
+        self.source = source
+        tree = parse(source)
         self.variables = frozenset(meta.find_undeclared_variables(tree))
         blocks: list[nodes.For | nodes.Macro] = list(tree.find_all((nodes.For, nodes.Macro)))
         for block in (tree, *blocks):
