@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --disable-pip-version-check --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint bench soak fuzz
+.PHONY: run test lint bench soak fuzz oracle
 
 run: .venv/installed
 	@$(BIN)/tokencount quickstart --fallback examples/smollm2.toml
@@ -24,6 +24,9 @@ soak: .venv/installed-dev .venv/installed-fast
 
 fuzz: .venv/installed-dev
 	$(BIN)/python -m tests.scripts.fuzz $(ARGS)
+
+oracle: .venv/installed-dev
+	$(BIN)/python -m tests.scripts.oracle $(ARGS)
 
 .venv/installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv

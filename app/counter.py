@@ -6,11 +6,12 @@ from app.endpoints import CHAT, Endpoint
 from app.exceptions import RequestError, TooLargeError, UncountableError, wire_errors
 from tokencount import limits
 from tokencount.conversation import Conversation, Json
-from tokencount.dialects.base import BodySchema
+from tokencount.dialects.base import BodySchema, nested
 from tokencount.dialects.shapes import ANY_OBJECT, ANYTHING, BOOLEAN, Array, Either, Shaped
 from tokencount.dialects.strict_json import parse_body
 from tokencount.explain.parts import explain
 from tokencount.explain.pieces import first_pieces
+from tokencount.hosts.table import dialect_applies_options
 from tokencount.limits import Tally
 from tokencount.models.cache import ModelCache
 from tokencount.pipeline import Counted, Pipeline
@@ -62,7 +63,7 @@ class Counter:
         model, subject = self.prepare(dialect, request, Tally(len(body)))
         explanation = explain(model, subject)
         reply = explanation.count.as_json()
-        reply |= {"context_window": model.context_window, "parts": explanation.parts}
+        reply |= {"host": model.host, "context_window": model.context_window, "parts": explanation.parts}
         if wanted.get("prompt") is True:
             reply["prompt"] = explanation.prompt
         if wanted.get("pieces"):
@@ -96,8 +97,10 @@ class Counter:
 
     @wire_errors()
     def prepare(self, dialect: Endpoint, request: Any, tally: Tally) -> Job:
-        name, subject = dialect.dialect.read(request, tally, self._request_options)
-        entry = self.models.catalogue.find(name)
+        named = nested(request, "model")
+        entry = self.models.catalogue.find(named) if isinstance(named, str) else None
+        with_options = dialect_applies_options(entry.host if entry else "published", self._request_options)
+        name, subject = dialect.dialect.read(request, tally, with_options)
         if entry is None:
             raise UncountableError(
                 f"{dialect.operation} is available for the hosted open models; "

@@ -25,6 +25,7 @@ class Settings:
     proxy_hops: int = 0
     path_prefix: str = ""
     playground: bool = True
+    host: str = ModelSettings.host
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":

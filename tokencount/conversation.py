@@ -94,6 +94,7 @@ class Conversation(NamedTuple):
     notes: frozenset[Note] = frozenset()
     options: Options = Options()
     ignored_options: Options | None = None  # Those that it holds while request options are off.
+    has_malformed_option: bool = False
     dialect: str = "chat"
     sent: Sent = NOTHING_SENT
 

@@ -13,11 +13,12 @@ from tokencount.dialects.table import dialect_named, dialect_of
 from tokencount.dialects.values import plain, whole_characters
 from tokencount.errors import FieldError, ModelUnavailableError, RequestError
 from tokencount.explain.parts import explain
+from tokencount.hosts.table import dialect_applies_options
 from tokencount.limits import Tally
 from tokencount.models.cache import load_slot
 from tokencount.models.catalogue import Entry, load_catalogue
 from tokencount.models.files import fingerprint
-from tokencount.models.names import resolve, with_options
+from tokencount.models.names import resolve, with_host, with_options
 from tokencount.pipeline import Pipeline
 from tokencount.results import Count, Explanation, Part
 from tokencount.settings import ModelSettings
@@ -33,9 +34,11 @@ class _Recipe(NamedTuple):
     name: str | Path
     settings: ModelSettings
     options: tuple[tuple[str, bool | str | float], ...]
+    host: str | None
 
     def entry(self) -> Entry:
-        return with_options(resolve(load_catalogue(self.settings), self.name), dict(self.options))
+        entry = resolve(load_catalogue(self.settings), self.name)
+        return with_host(with_options(entry, dict(self.options)), self.host)
 
 
 class Model:
@@ -67,6 +70,10 @@ class Model:
     @property
     def context_window(self) -> int | None:
         return self._pipeline.context_window
+
+    @property
+    def host(self) -> str:
+        return self._pipeline.host
 
     def count(self, given: Input, /, *, dialect: DialectName | None = None) -> Count:
         """The tokens of a text as it stands, or of a request's whole prompt.
@@ -120,7 +127,9 @@ class Model:
         if isinstance(given, str):
             return whole_characters(given)
         chosen, body = self._request(given, dialect)
-        subject = chosen.read(body | {"model": self.id}, Tally(0), self._request_options).subject
+        subject = chosen.read(
+            body | {"model": self.id}, Tally(0), dialect_applies_options(self.host, self._request_options)
+        ).subject
         if subject is None:
             raise RequestError("a request needs `text`, `messages` or `input`")
         return subject
@@ -140,12 +149,14 @@ def load(
     *,
     models_dir: Name | None = None,
     options: Switches | None = None,
+    host: str | None = None,
     request_options: bool = True,
 ) -> Model:
     """The model of this id, alias, hub name or folder, from files on disk. It never downloads.
 
     `options` sets its switches, such as the thinking mode. With `request_options`, a request's own fields
-    may set them too. The rest comes from the variables and the catalogue that the server reads.
+    may set them too. `host` names the engine whose layout counts, such as `vllm`. The rest
+    comes from the variables and the catalogue that the server reads.
 
     >>> brief = tokencount.load("zai-org/GLM-5.2", options={"enable_thinking": False})
     >>> brief.render([{"role": "user", "content": "hi"}]).endswith("<think></think>")
@@ -154,7 +165,7 @@ def load(
     settings = _settings(models_dir)
     entry = resolve(load_catalogue(settings), name)
     lasting_name = name if isinstance(name, str) and (entry.repo or entry.source) else entry.folder
-    return Model(_Recipe(lasting_name, settings, tuple((options or {}).items())), request_options)
+    return Model(_Recipe(lasting_name, settings, tuple((options or {}).items()), host), request_options)
 
 
 def pull(name: str, /, *, models_dir: Name | None = None) -> Path:

@@ -1,15 +1,16 @@
-"""A loaded model as a format and an encoder, and the three steps from a request to its count."""
+"""A loaded model, and the steps from a conversation to its count: host, format, encoder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from tokencount.conversation import Conversation, Json, Note, Switches
 from tokencount.encoders.encoder import Encoder
 from tokencount.errors import UncountableError
 from tokencount.formats import Format, Prompt
-from tokencount.formats.budget import check_prompt
-from tokencount.formats.switches import Choices, set_switches
-from tokencount.formats.turns import normalise
+from tokencount.formats.switches import Choices
+from tokencount.hosts import Arrangement, Equipment, Host
+from tokencount.hosts.table import HOSTS
 from tokencount.images.tokens import UNSEEN_IMAGE_TOKENS, image_tokens
 
 
@@ -29,6 +30,7 @@ class Layout(NamedTuple):
     prompt: Prompt
     image_tokens: dict[str, int]  # By path.
     notes: frozenset[Note]
+    arrangement: Arrangement | None = None  # None for a text.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Pipeline:
     format: Format | None  # None for a model with no chat template, which counts only texts.
     choices: Choices
     switches: Switches
+    host: str = "published"
 
     def count(self, subject: str | Conversation) -> Counted:
         layout = self.lay_out(subject)
@@ -49,17 +52,26 @@ class Pipeline:
         if isinstance(subject, str):
             return Layout(Prompt([(subject, True)]), {}, frozenset())
         measured = {image.path: image_tokens(image) for image in subject.images}
-        prompt = self.render(subject)
-        notes = subject.notes | prompt.notes
-        if None in measured.values():
+        arrangement = self._host.lay_out(subject)
+        notes = arrangement.prompt.notes
+        if None in measured.values() or (measured and not self._host.measures_images):
             notes |= {Note.ESTIMATED_IMAGE}
-        return Layout(prompt, {path: n or UNSEEN_IMAGE_TOKENS for path, n in measured.items()}, notes)
+        images = {path: tokens or UNSEEN_IMAGE_TOKENS for path, tokens in measured.items()}
+        return Layout(arrangement.prompt, images, notes, arrangement)
 
     def render(self, conversation: Conversation) -> Prompt:
+        return self._host.lay_out(conversation).prompt
+
+    def under(self, host: str) -> "Pipeline":
+        """The same model under another host."""
+        return self._under_each_host[host]
+
+    @cached_property
+    def _under_each_host(self) -> dict[str, "Pipeline"]:
+        return {host: self if host == self.host else replace(self, host=host) for host in HOSTS}
+
+    @cached_property
+    def _host(self) -> Host:
         if self.format is None:
             raise UncountableError(f"{self.id} has no chat template, so it counts only `text`")
-        switches = set_switches(self.choices, self.switches, conversation.options)
-        turns = normalise(conversation, keep_message_tools=self.format.declares_tools_in_place)
-        prompt = self.format.render(turns, switches) if turns.messages else Prompt([])
-        check_prompt(prompt, turns)
-        return prompt
+        return HOSTS[self.host](Equipment(self.format, self.encoder, self.choices, self.switches))

@@ -24,6 +24,8 @@ class HasModels(Protocol):
     def models(self) -> tuple[str, ...] | None: ...
     @property
     def catalogue(self) -> Path | None: ...
+    @property
+    def host(self) -> str: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,7 @@ class ModelSettings:
     models_dir: Path = field(default_factory=lambda: user_cache_path("tokencount") / "models")
     models: tuple[str, ...] | None = None  # None means all.
     catalogue: Path | None = None
+    host: str = "published"  # For the models whose entries name none.
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "ModelSettings":
@@ -48,6 +51,7 @@ class Variables:
             "models_dir": self.path("MODELS_DIR") or ModelSettings().models_dir,
             "models": self.items("MODELS") or None,
             "catalogue": self.path("CATALOG"),
+            "host": self.text("HOST").lower() or ModelSettings.host,
         }
 
     def text(self, name: str) -> str:

@@ -52,6 +52,7 @@ def _describe(entry: Entry) -> Json:
         "max_input_tokens": (slot.loaded.model if slot.loaded else entry).context_window,
         "chat": slot.loaded is None or slot.loaded.model.format is not None,
         "endpoints": [dialect.path for dialect in ENDPOINTS.values()],
+        "host": entry.host,
         "ready": slot.loaded is not None,
         "state": slot.state,
     }

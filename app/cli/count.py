@@ -21,10 +21,11 @@ from tokencount.conversation import Json
 from tokencount.dialects.strict_json import parse_body
 from tokencount.errors import ConfigError, RequestError
 from tokencount.explain.parts import explain
+from tokencount.hosts.table import HOSTS
 from tokencount.limits import Tally
 from tokencount.models.cache import ModelCache
 from tokencount.models.catalogue import Catalogue, load_catalogue
-from tokencount.models.names import resolve
+from tokencount.models.names import resolve, with_host
 
 LARGEST_PARTS = 10
 _SPREAD = ("requests", "median", "p95", "max")
@@ -37,6 +38,7 @@ _SPREAD = ("requests", "median", "p95", "max")
     metavar="NAME",
     help="An id, alias, hub name or folder. With --request it overrides each body's own.",
 )
+@click.option("--host", type=click.Choice(list(HOSTS)), help="The engine whose layout counts.")
 @click.option("--all-models", is_flag=True, help="Compare every model that is on disk.")
 @click.option(
     "--request",
@@ -54,6 +56,7 @@ def count(
     settings: Settings,
     paths: tuple[str, ...],
     model: str | None,
+    host: str | None,
     all_models: bool,
     dialect: str | None,
     with_parts: bool,
@@ -67,7 +70,7 @@ def count(
     if model and not all_models:
         entry = resolve(catalogue, model)
         catalogue, model = Catalogue([entry]), entry.id
-    cache = ModelCache(catalogue)
+    cache = ModelCache(Catalogue([with_host(entry, host) for entry in catalogue]) if host else catalogue)
     counter = Counter(cache, request_options=settings.request_options)
     run = _Run(counter, _model_ids(cache, model, all_models), ENDPOINTS.get(dialect or ""), with_parts, most)
     rows = [row for path in inputs.each_path(paths or [inputs.STANDARD_INPUT]) for row in run.rows(path)]

@@ -6,6 +6,7 @@ from marshmallow import Schema, fields, validate
 
 from tokencount.conversation import Note
 from tokencount.explain.pieces import MAX_PIECE_TOKENS
+from tokencount.hosts.table import HOSTS
 
 
 def _tokens() -> fields.Integer:
@@ -61,6 +62,7 @@ class Piece(Schema):
 
 
 class ExplainReply(ChatReply):
+    host = _word(*HOSTS)
     context_window = fields.Integer(required=True, allow_none=True)
     notes = _many(_word(*map(str, Note)))
     parts = _many(Part, about="They add up to `tokens`.")
@@ -93,6 +95,7 @@ class ModelReply(Schema):
     lifecycle = _word("active")
     max_input_tokens = fields.Integer(required=True, allow_none=True)
     endpoints = _many(fields.String())
+    host = _word(*HOSTS)
     ready = fields.Boolean(required=True)
     chat = fields.Boolean(required=True, metadata={"description": "False if it counts only texts."})
     state = _word("ready", "differs", "missing", "broken")

@@ -13,7 +13,18 @@ from tests.support.api import image_bytes, image_part
 # Each part of the library imports only those before it.
 LAYERS = [
     *("errors", "steps", "results", "settings", "conversation", "runs", "limits"),
-    *("images", "encoders", "formats", "dialects", "pipeline", "explain", "models", "model", "__init__"),
+    *(
+        "images",
+        "encoders",
+        "formats",
+        "dialects",
+        "hosts",
+        "pipeline",
+        "explain",
+        "models",
+        "model",
+        "__init__",
+    ),
 ]
 AS_A_GUEST = """
 import os, sys, warnings, PIL.Image

@@ -71,7 +71,7 @@ def _read_call(builder: Builder, content: Content, block: Json, _: str) -> None:
 def _read_result(builder: Builder, _: Content, block: Json, path: str) -> None:
     # It is added at once, and so comes before the rest of its turn.
     result = _RESULT_CONTENT.read(builder, block.get("content"), f"{path}.content")
-    builder.add_message(path.partition(".")[0], "tool", result, call_id=block.get("tool_use_id"))
+    builder.add_message(path.partition(".")[0], "tool", result, call_id=block.get("tool_use_id"), sent=block)
 
 
 _IMAGE_SOURCE = Tagged({"base64": Object({"data": STRING}), "url": Object({"url": STRING}), "file": Object()})
@@ -117,16 +117,18 @@ class AnthropicRequest(RequestSchema):
         if body.get("system") is not None:
             system = _SYSTEM.read(builder, body["system"], "system", "system")
             system.texts = ["".join(system.texts)] if system.texts else []
-            builder.add_message("system", "system", system)
+            builder.add_message("system", "system", system, sent={"content": body["system"]})
         builder.tally.add(limits.MESSAGES, len(body["messages"]))
         for index, message in enumerate(body["messages"]):
             path, role = f"messages[{index}]", message["role"]
             content = _CONTENT.read(builder, message.get("content"), path + ".content", role)
-            builder.add_message(path, role, content)
+            builder.add_message(path, role, content, sent=message)
         if body.get("mcp_servers"):
             builder.notes.add(Note.OMITTED_TOOL)
         tools = enumerate(body.get("tools") or ())
-        return builder.conversation([_tool(builder, tool, f"tools[{index}]") for index, tool in tools])
+        return builder.conversation(
+            [_tool(builder, tool, f"tools[{index}]")._replace(sent=tool) for index, tool in tools]
+        )
 
 
 class AnthropicOptions(OptionsSchema):

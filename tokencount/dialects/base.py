@@ -1,6 +1,7 @@
 """What the dialects have in common."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from marshmallow import EXCLUDE, Schema, ValidationError
@@ -8,10 +9,12 @@ from marshmallow import EXCLUDE, Schema, ValidationError
 from tokencount.conversation import Conversation, Json, Options
 from tokencount.dialects.builder import Builder
 from tokencount.dialects.shapes import ANY_OBJECT, Object, Shaped, Word
+from tokencount.dialects.unread import unread_notes
 from tokencount.errors import FieldError
 from tokencount.formats.switches import EFFORTS
 from tokencount.limits import Tally
 
+_LENIENT = ("add_generation_prompt", "continue_final_message")  # Malformed, they are ignored and no 422.
 EFFORT = Word(*EFFORTS)
 THINKING_MODES: Json = {mode: mode for mode in ("enabled", "disabled", "adaptive")} | {
     "between_tools": "enabled"
@@ -78,15 +81,31 @@ class Dialect(NamedTuple):
     def read(self, body: Any, tally: Tally, with_options: bool) -> Request:
         known = self.request.check(body)
         subject = self.request.subject(known, Builder(tally))
-        if with_options and isinstance(subject, Conversation):
-            subject = subject._replace(options=self.options.options(self.options.check(body)))
+        if isinstance(subject, Conversation):
+            subject = subject._replace(dialect=self.name, sent=body)
+            notes = subject.notes.union(unread_notes(subject, self.request.fields))
+            subject = self._with_options(subject._replace(notes=notes), body, with_options)
         return Request(known.get("model") or "", subject)
+
+    def _with_options(self, conversation: Conversation, body: Json, are_applied: bool) -> Conversation:
+        if body.keys().isdisjoint(self.options.fields):
+            return conversation
+        if are_applied:
+            self.options.check(
+                {key: body[key] for key in self.options.fields if key in body and key not in _LENIENT}
+            )
+        malformed = self.options.validate(body)
+        options = self.options.options({key: value for key, value in body.items() if key not in malformed})
+        if are_applied:
+            return conversation._replace(options=options)
+        asked = None if options == Options() else options
+        return conversation._replace(ignored_options=asked, has_malformed_option=bool(malformed))
 
 
 def nested(value: Any, *keys: str) -> Any:
     """The value at the end of these keys, or None if there is none."""
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+        value = value.get(key) if isinstance(value, Mapping) else None
     return value
 
 

@@ -3,7 +3,18 @@
 from collections import OrderedDict, defaultdict, deque
 
 from tokencount import limits
-from tokencount.conversation import Call, Conversation, Image, Json, Message, Note, Role, Tool
+from tokencount.conversation import (
+    NOTHING_SENT,
+    Call,
+    Conversation,
+    Image,
+    Json,
+    Message,
+    Note,
+    Role,
+    Sent,
+    Tool,
+)
 from tokencount.dialects.strict_json import count_values, parse_arguments
 from tokencount.limits import Tally
 
@@ -78,6 +89,7 @@ class Builder:
         call_id: str | None = None,
         tool_name: str | None = None,
         continues_turn: bool = False,
+        sent: Sent = NOTHING_SENT,
     ) -> None:
         reasoning = "".join(content.reasoning) if content.reasoning else None
         calls = tuple(content.calls)
@@ -95,7 +107,7 @@ class Builder:
         only_references = role == "tool" and 0 < content.references == len(content.texts)
         said = tuple(content.texts), tuple(content.images), reasoning, calls, tools
         self._messages.append(
-            Message(path, ROLES[role], *said, name, call_id, tool_name, only_references, continues_turn)
+            Message(path, ROLES[role], *said, name, call_id, tool_name, only_references, continues_turn, sent)
         )
 
     def call(self, call_id: str | None, name: str, arguments: Json | str | None) -> Call:

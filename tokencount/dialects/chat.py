@@ -109,12 +109,18 @@ class ChatOptions(OptionsSchema):
         Object(type=STRING, json_schema=Object(schema=ANY_OBJECT, json_schema=ANY_OBJECT)),
         "Whether the reply must be JSON.",
     )
+    add_generation_prompt = Shaped(BOOLEAN, "With `false`, the prompt ends before the reply's prefix.")
+    continue_final_message = Shaped(BOOLEAN, "With `true`, the prompt ends inside the last message.")
 
     def options(self, body: Json) -> Options:
         choice, reply = body.get("tool_choice"), body.get("response_format")
         mode = choice if isinstance(choice, str) else nested(choice, "allowed_tools", "mode")
         name = nested(choice, "function", "name") or nested(choice, "custom", "name")
         options = with_tool_choice(super().options(body), mode, name)
+        options = options._replace(
+            adds_reply_prefix=body.get("add_generation_prompt") is not False,
+            continues_last_message=body.get("continue_final_message") is True,
+        )
         # Moonshot looks for the schema in these places, in this order.
         wrapper = nested(reply, "json_schema")
         places = nested(wrapper, "schema"), nested(wrapper, "json_schema"), wrapper
@@ -126,7 +132,7 @@ def _add_message(builder: Builder, message: Json, path: str) -> None:
     role = "tool" if message["role"] == "function" else message["role"]
     content = _CONTENT.read(builder, message.get("content"), path + ".content", role)
     if len(message) == 2 and "content" in message:
-        builder.add_message(path, role, content)
+        builder.add_message(path, role, content, sent=message)
         return
     content.add_text(message.get("refusal"))
     reasoning = message.get("reasoning_content") or message.get("reasoning")
@@ -146,6 +152,7 @@ def _add_message(builder: Builder, message: Json, path: str) -> None:
         name=message.get("name"),
         call_id=message.get("tool_call_id") if role == "tool" else None,
         tool_name=message.get("tool"),
+        sent=message,
     )
 
 
@@ -160,7 +167,9 @@ def _calls(builder: Builder, call: Json) -> list[Call]:
 
 
 def _tools(builder: Builder, tools: list[Json] | None, path: str) -> list[Tool]:
-    return [_tool(builder, tool, f"{path}[{index}]") for index, tool in enumerate(tools or ())]
+    return [
+        _tool(builder, tool, f"{path}[{index}]")._replace(sent=tool) for index, tool in enumerate(tools or ())
+    ]
 
 
 def _tool(builder: Builder, tool: Json, path: str) -> Tool:

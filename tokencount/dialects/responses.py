@@ -1,5 +1,7 @@
 """OpenAI's Responses: the body of `/v1/responses/input_tokens`."""
 
+from typing import Any
+
 from tokencount import limits
 from tokencount.conversation import Conversation, Image, Json, Note, Options, Tool
 from tokencount.dialects import parts
@@ -50,6 +52,7 @@ _FUNCTION_TOOL = Object(
 )
 _CUSTOM_TOOL = Object({"name": STRING}, description=STRING, defer_loading=BOOLEAN)
 _TOOLS = Array(Tagged({"function": _FUNCTION_TOOL, "custom": _CUSTOM_TOOL}), limits.TOOLS)
+_NAMESPACE = Object({"name": STRING, "tools": _TOOLS})
 
 _MESSAGE = Object({"role": Word("system", "developer", "user", "assistant")}, content=_CONTENT.shape)
 _OUTPUT = Object(call_id=STRING, output=_CONTENT.shape)
@@ -89,7 +92,9 @@ class ResponsesRequest(RequestSchema):
             builder.notes.add(Note.OMITTED_BLOCK)
         for path, role in ("instructions", "system"), ("input", "user"):
             if isinstance(body.get(path), str):
-                builder.add_message(path, role, _CONTENT.read(builder, body[path], path))
+                builder.add_message(
+                    path, role, _CONTENT.read(builder, body[path], path), sent={"content": body[path]}
+                )
         if isinstance(items, list):
             builder.tally.add(limits.MESSAGES, len(items))
             role = ""
@@ -118,7 +123,7 @@ class ResponsesOptions(OptionsSchema):
 def _add_item(builder: Builder, item: Json, path: str, after_assistant: bool) -> str:
     """Add the item as a message, and return that message's role."""
     role, content = "assistant", Content()
-    details: Json = {}
+    details: Json = {"sent": item}
     match item.get("type"):
         case "message" | None if item.get("role") is not None:
             role = item["role"]
@@ -127,9 +132,14 @@ def _add_item(builder: Builder, item: Json, path: str, after_assistant: bool) ->
             texts = _REASONING.read(builder, item.get("content"), path).texts
             content.reasoning = texts or _REASONING.read(builder, item.get("summary"), path).texts
         case "function_call":
-            content.calls.append(builder.call(item.get("call_id"), item["name"], item.get("arguments")))
+            name = _full_name(item.get("namespace"), item["name"])
+            content.calls.append(builder.call(item.get("call_id"), name, item.get("arguments")))
         case "custom_tool_call":
-            content.calls.append(builder.custom_call(item.get("call_id"), item))
+            content.calls.append(
+                builder.custom_call(
+                    item.get("call_id"), item | {"name": _full_name(item.get("namespace"), item["name"])}
+                )
+            )
         case "function_call_output" | "custom_tool_call_output":
             role, details["call_id"] = "tool", item.get("call_id")
             content = _CONTENT.read(builder, item.get("output"), path + ".output")
@@ -144,13 +154,36 @@ def _add_item(builder: Builder, item: Json, path: str, after_assistant: bool) ->
 
 
 def _tools(builder: Builder, tools: list[Json] | None, path: str) -> list[Tool]:
-    return [_tool(builder, tool, f"{path}[{index}]") for index, tool in enumerate(tools or ())]
+    return [
+        each
+        for index, tool in enumerate(tools or ())
+        for each in _unpacked(builder, tool, f"{path}[{index}]")
+    ]
+
+
+def _unpacked(builder: Builder, tool: Json, path: str) -> list[Tool]:
+    """The tool, or the members of a namespace. A malformed one is no 422, but a tool that is left out."""
+    if tool["type"] != "namespace" or not _NAMESPACE.accepts(tool):
+        return [_tool(builder, tool, path)._replace(sent=tool)]
+    members = []
+    for index, member in enumerate(tool["tools"]):
+        named = {**member, "name": _full_name(tool["name"], member.get("name"))}
+        members.append(
+            _tool(builder, named, f"{path}.tools[{index}]")._replace(sent=member, namespace=tool["name"])
+        )
+    return members
 
 
 def _tool(builder: Builder, tool: Json, path: str) -> Tool:
     if tool["type"] == "function":
         return builder.function_tool(path, tool, tool.get("parameters"))
     return builder.custom_tool(path, tool) if tool["type"] == "custom" else builder.server_tool(path, tool)
+
+
+def _full_name(namespace: object, name: Any) -> Any:
+    return (
+        f"{namespace}__{name}" if namespace and isinstance(namespace, str) and isinstance(name, str) else name
+    )
 
 
 RESPONSES = Dialect("responses", "input", ResponsesRequest(), ResponsesOptions())

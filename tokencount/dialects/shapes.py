@@ -37,6 +37,13 @@ class Shape(ABC):
     @abstractmethod
     def json_schema(self) -> Json: ...
 
+    def accepts(self, value: Any) -> bool:
+        try:
+            self.check(value)
+        except MismatchError:
+            return False
+        return True
+
     def mismatch(self) -> MismatchError:
         return MismatchError(f"expected {self.noun}")
 

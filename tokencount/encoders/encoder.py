@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Container, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
@@ -40,6 +41,28 @@ class Encoder:
     def name(self) -> str:
         return "fastokens" if self._fast else self._vocabulary.reference_name
 
+    @cached_property
+    def automatic_ids(self) -> tuple[list[int], list[int]]:
+        """What the post-processor of tokenizer.json puts before a text, and after it."""
+        encoder = self._fast or self._own_reference
+        assert encoder is not None
+        bare, whole = list(encoder.ids([("a", True)])), encoder.ids_with_automatic("a")
+        start = next(place for place in range(len(whole) + 1) if whole[place : place + len(bare)] == bare)
+        return whole[:start], whole[start + len(bare) :]
+
+    @cached_property
+    def automatic_markers(self) -> tuple[str, str]:
+        before, after = ("".join(map(self.spelling, ids)) for ids in self.automatic_ids)
+        return before, after
+
+    def spelling(self, token: int) -> str:
+        """As the vocabulary writes it."""
+        encoder = self._fast or self._own_reference
+        spelled = encoder.spelling(token) if encoder and 0 <= token < 2**32 else None
+        if spelled is None:
+            raise RequestError(f"the id {token} is not in the model's vocabulary")
+        return spelled
+
     def count(self, segments: list[Segment]) -> tuple[int, bool]:
         """The number of tokens, and whether the fast encoder had to leave them to the reference."""
         text, segments = self._prepare(segments)
@@ -54,10 +77,9 @@ class Encoder:
         return self._by_reference(text, lambda reference: reference.ids(segments)) if ids is None else ids
 
     def decode(self, ids: Sequence[int]) -> str:
-        decoder = self._decoder()
         for token in dict.fromkeys(ids):
-            if not 0 <= token < 2**32 or decoder.spelling(token) is None:
-                raise RequestError(f"the id {token} is not in the model's vocabulary")
+            self.spelling(token)
+        decoder = self._decoder()
         with in_one_piece(Step.encoding(len(ids))):
             return decoder.decode(ids)
 

@@ -35,6 +35,9 @@ class FastEncoder:
             self._tokenizer.token_to_id("Ġ") is not None and self.decode(self.ids([(sample, True)])) == sample
         )
 
+    def ids_with_automatic(self, text: str) -> list[int]:
+        return in_lane(self, lambda: self._tokenizer.encode(text, add_special_tokens=True).ids)
+
     def spelling(self, token: int) -> str | None:
         return self._tokenizer.id_to_token(token)
 

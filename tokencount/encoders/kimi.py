@@ -107,6 +107,9 @@ class _Tiktoken:
         ids = self.ids(segments)
         return ids, list(accumulate(map(len, self._encoding.decode_tokens_bytes(ids))))
 
+    def ids_with_automatic(self, text: str) -> list[int]:
+        return self.ids([(text, True)])
+
     def spelling(self, token: int) -> str | None:
         try:
             return self._encoding.decode_single_token_bytes(token).decode(errors="replace")

@@ -97,6 +97,9 @@ class _Tokenizers:
             done = byte_offsets[-1]
         return ids, ends
 
+    def ids_with_automatic(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=True).ids)
+
     def spelling(self, token: int) -> str | None:
         return self._tokenizer.id_to_token(token)  # type: ignore[no-any-return]
 

@@ -41,6 +41,10 @@ class Reference(Protocol):
         """The ids, and the offset in the segments' joined UTF-8 at which each token ends."""
         ...
 
+    def ids_with_automatic(self, text: str) -> list[int]:
+        """With the special tokens that the vocabulary's post-processor adds."""
+        ...
+
     def spelling(self, token: int) -> str | None:
         """As the vocabulary writes it, or None if it has no such id."""
         ...

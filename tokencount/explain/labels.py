@@ -4,7 +4,7 @@ import re
 import secrets
 from typing import Any, NamedTuple
 
-from tokencount.conversation import Call, Conversation, Message, Tool
+from tokencount.conversation import Call, Conversation, Message, Reference, Tool
 
 # Templates cut texts at these tags or test for them at the edges, so labels must stay clear of them.
 _TAG = re.compile(r"(</?(?:\w{1,12}:)?(?:think|tool_response)(?::\w{1,16})?>)")
@@ -57,7 +57,7 @@ class Labeller:
             return tool
         definition = self._descriptions(tool.definition, tool.path)
         definition["function"]["name"] = name = self.text(tool.name, tool.path)
-        return Tool(tool.path, name, definition)
+        return tool._replace(name=name, definition=definition)
 
     def text(self, text: str, owner: str) -> str:
         chunks = _TAG.split(text)
@@ -80,7 +80,12 @@ class Labeller:
     def _texts(self, message: Message, tool_names: dict[str, str]) -> tuple[str, ...]:
         if message.only_references and tool_names:
             return tuple(tool_names.get(name, name) for name in message.texts)
-        return tuple([self.text(text, message.path) for text in message.texts])
+        return tuple([self._part(text, message.path, tool_names) for text in message.texts])
+
+    def _part(self, text: str, owner: str, tool_names: dict[str, str]) -> str:
+        if not isinstance(text, Reference):
+            return self.text(text, owner)
+        return Reference(tool_names.get(text, text) if tool_names else self.text(text, owner))
 
     def _call(self, call: Call, owner: str, labelled_ids: dict[str | None, str] | None) -> Call:
         call = call._replace(name=self.text(call.name, owner))

@@ -27,12 +27,15 @@ def explain(model: Pipeline, subject: str | Conversation) -> Attribution:
     prompt = layout.prompt.text
     tokens = model.encoder.tokenize(layout.prompt.segments)
     total = len(tokens.ids) + sum(layout.image_tokens.values())
-    if isinstance(subject, str):
+    if isinstance(subject, str) or layout.arrangement is None:
         parts: list[Json] = [{"path": "text", "tokens": total}]
     else:
-        shares = _shares(find_spans(model, subject, prompt), prompt, tokens)
+        _, arranged, host = layout.arrangement
+        shares = _shares(find_spans(host, arranged, prompt), prompt, tokens)
         shares.update(layout.image_tokens)
-        parts = [{**part, "tokens": shares[path]} for path, part in dict(_parts(subject)).items()]
+        described = dict(_parts(subject))
+        described |= {tool.path: _of_tool(tool) for tool in arranged.tools if tool.path not in described}
+        parts = [{**part, "tokens": shares[path]} for path, part in described.items()]
     parts.append({"path": "template", "tokens": total - sum(part["tokens"] for part in parts)})
     return Attribution(Counted(model.id, total, layout.notes, tokens.fell_back), parts, prompt, tokens)
 
@@ -41,7 +44,7 @@ def _parts(conversation: Conversation) -> Iterator[tuple[str, Json]]:
     """Several messages have one path where a turn holds tool results. The last has the role that was sent."""
 
     def of_tools(tools: Iterable[Tool]) -> Iterator[tuple[str, Json]]:
-        return ((tool.path, {"path": tool.path, "name": tool.name}) for tool in tools)
+        return ((tool.path, _of_tool(tool)) for tool in tools)
 
     for message in conversation.messages[:1]:
         if message.path in _TOP_LEVEL_TEXTS:
@@ -52,6 +55,10 @@ def _parts(conversation: Conversation) -> Iterator[tuple[str, Json]]:
             yield message.path, {"path": message.path, "role": message.role}
         yield from ((image.path, {"path": image.path}) for image in message.images)
         yield from of_tools(message.tools)
+
+
+def _of_tool(tool: Tool) -> Json:
+    return {"path": tool.path, "name": tool.name}
 
 
 def _shares(spans: Iterable[Span], prompt: str, tokens: Tokens) -> Counter[str]:

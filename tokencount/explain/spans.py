@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tokencount.conversation import Conversation, Message
 from tokencount.errors import UncountableError
 from tokencount.explain.labels import Label, Labeller
-from tokencount.pipeline import Pipeline
+from tokencount.hosts import Host
 
 _ANCHORS = ((24, 24), (6, 24), (24, 0), (1, 24))  # Characters before and after a seam.
 _SLACK = 256
@@ -25,7 +25,7 @@ class Span(NamedTuple):
     end: int
 
 
-def find_spans(model: Pipeline, conversation: Conversation, prompt: str) -> Iterator[Span]:
+def find_spans(model: Host, conversation: Conversation, prompt: str) -> Iterator[Span]:
     """Spans in the order of the prompt. They do not overlap, and what they leave is the template's."""
     calling = {message.path for message in conversation.messages if message.calls}
     stretches, labels = _render_labelled(model, conversation, ids=False)
@@ -52,11 +52,9 @@ def find_spans(model: Pipeline, conversation: Conversation, prompt: str) -> Iter
             yield Span(after.owner, end - len(after.space_before), end)
 
 
-def _render_labelled(
-    model: Pipeline, conversation: Conversation, *, ids: bool
-) -> tuple[list[str], list[Label]]:
+def _render_labelled(model: Host, conversation: Conversation, *, ids: bool) -> tuple[list[str], list[Label]]:
     labeller = Labeller()
-    references = bool(model.format and model.format.expands_references)
+    references = model.format.expands_references
     return labeller.split(
         model.render(labeller.conversation(conversation, references=references, ids=ids)).text
     )
@@ -90,7 +88,7 @@ def _find_seam(stretch: str, following: str, prompt: str, start: int) -> int:
     return start
 
 
-def _tool_tails(model: Pipeline, conversation: Conversation) -> dict[str, str]:
+def _tool_tails(model: Host, conversation: Conversation) -> dict[str, str]:
     """For each tool, the text from its last label to the next tool's first, when another tool follows it."""
     tools = [tool for tool in conversation.all_tools if tool.definition]
     if not tools:
@@ -99,7 +97,7 @@ def _tool_tails(model: Pipeline, conversation: Conversation) -> dict[str, str]:
     labelled = tuple(labeller.tool(tool) for tool in (*tools, tools[-1]._replace(path="")))
     for tool in labelled:
         assert tool.definition is not None
-        if model.format and model.format.expands_references:
+        if model.format.expands_references:
             tool.definition["function"].pop("defer_loading", None)
     greeting = (Message("", "system", ("Be brief.",)), Message("", "user", ("Hello.",)))
     try:

@@ -70,6 +70,11 @@ def check_prompt(prompt: Prompt, conversation: Conversation) -> None:
         )
 
 
+def joined(pieces: list[str], conversation: Conversation) -> Prompt:
+    check_prompt(Prompt([(piece, True) for piece in pieces]), conversation)
+    return Prompt([("".join(pieces), True)])
+
+
 def check_size(size: int, most: int = MAX_PROMPT_CHARACTERS) -> None:
     if size > most:
         raise OverBudgetError("it writes too much")

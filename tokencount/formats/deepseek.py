@@ -20,9 +20,12 @@ class DeepSeekFormat(Format):
         functions = [tool["function"] for tool in definitions(conversation.tools)]
         # DeepSeek's API declares only the tool that a request names.
         chosen = [function for function in functions if function["name"] == options.chosen_tool]
+        *earlier, last = conversation.messages
+        if options.continues_last_message and last.role != "assistant":
+            raise UncountableError(f"{last.path}: DeepSeek continues only an assistant's message")
         try:
             laid_out = recipe.Conversation(
-                [_message(message) for message in conversation.messages],
+                [*map(_message, earlier), _message(last, is_prefix=options.continues_last_message)],
                 tools=[_tool(function) for function in chosen or functions],
                 tool_choice="required" if chosen else options.tool_choice,
                 thinking_mode=bool(switches.get("thinking", True)),
@@ -32,15 +35,19 @@ class DeepSeekFormat(Format):
             )
         except (OverflowError, ValueError) as error:
             raise UncountableError(f"tools: DeepSeek's renderer refuses a schema: {error}") from None
-        return Prompt([(_ENCODING.render_conversation(laid_out).prompt, True)])
+        text = _ENCODING.render_conversation(laid_out).prompt
+        if not (options.adds_reply_prefix or options.continues_last_message):
+            text = text.rpartition("<｜Assistant｜>")[0]
+        return Prompt([(text, True)])
 
 
-def _message(message: Message) -> recipe.Message:
+def _message(message: Message, is_prefix: bool = False) -> recipe.Message:
     if message.role == "tool":
         return recipe.ToolMessage("\n".join(message.texts), message.call_id)
     content = "\n\n".join(message.texts)
     if message.role == "assistant":
-        return recipe.AssistantMessage(content, message.reasoning, [_call(c) for c in message.calls] or None)
+        calls = [_call(call) for call in message.calls] or None
+        return recipe.AssistantMessage(content, message.reasoning, calls, is_prefix)
     return recipe.SystemMessage(content) if message.role == "system" else recipe.UserMessage(content)
 
 

@@ -6,13 +6,14 @@ The markers and fixed strings are those of Moonshot's `encoding_k3.py`.
 import json
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from typing import Any
 
 from tokencount.conversation import Call, Conversation, Message, Options, Switches
 from tokencount.errors import UncountableError
 from tokencount.formats import Format, Prompt, Segment
+from tokencount.formats.continuing import continued
 from tokencount.formats.turns import definitions
 
 _TOOLS = "# Tools\nHere are the available tools, described in JSONSchema.\n\n```json\n{}\n```"
@@ -56,7 +57,12 @@ _compact_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=
 class KimiK3Format(Format):
     declares_tools_in_place = True
 
+    def __init__(self, result_separator: str | None = "\n") -> None:
+        self._result_separator = result_separator  # With none, each text of a result is a segment.
+
     def render(self, conversation: Conversation, switches: Switches) -> Prompt:
+        if conversation.options.continues_last_message:
+            return continued(partial(self.render, switches=switches), conversation)
         thinking = bool(switches.get("thinking", True))
         writer = _Writer()
         if tools := definitions(conversation.tools):
@@ -69,15 +75,16 @@ class KimiK3Format(Format):
             if are_results:
                 for name, result in _named_results(list(group), calls, answered):
                     answered += 1
-                    writer.result(result, name, answered)
+                    writer.result(result, name, answered, self._result_separator)
                 continue
             for message in group:
                 writer.turn(message, thinking)
                 if message.role == "assistant":
                     calls, answered = message.calls, 0
         writer.instructions(conversation.options)
-        writer.open("message", role="assistant")
-        writer.open("think" if thinking else "response")
+        if conversation.options.adds_reply_prefix:
+            writer.open("message", role="assistant")
+            writer.open("think" if thinking else "response")
         return Prompt(writer.segments)
 
 
@@ -144,10 +151,11 @@ class _Writer:
                 self.element("argument", [text], key=key, type=_TYPE_NAMES[type(value)])
         self.close("call")
 
-    def result(self, message: Message, name: str, index: int) -> None:
+    def result(self, message: Message, name: str, index: int, separator: str | None) -> None:
         if tools := definitions(message.tools):
             self.note("tool-declare", _MORE_TOOLS.format(_compact_json(tools)))
-        self.element("message", ["\n".join(message.texts)], role="tool", tool=name, index=str(index))
+        texts = message.texts if separator is None else [separator.join(message.texts)]
+        self.element("message", texts, role="tool", tool=name, index=str(index))
 
     def instructions(self, options: Options) -> None:
         if options.tool_choice in _TOOL_CHOICE:

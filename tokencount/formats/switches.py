@@ -1,6 +1,7 @@
 """Thinking mode and effort: from what a request asks to the switches that one model has."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from tokencount.conversation import Options, Switches
 from tokencount.errors import FieldError
@@ -36,10 +37,13 @@ def set_switches(choices: Choices, defaults: Switches, options: Options) -> Swit
             _set_thinking(switches, choices, options.thinking or "enabled")
         if options.effort and options.thinking != "disabled":
             _set_effort(switches, choices, options.effort)
+    for name in _ON_OFF_SWITCHES:  # They are two names of one switch, on every model.
+        if name not in choices and isinstance(is_on := options.switches.get(name), bool):
+            _set_thinking(switches, choices, "enabled" if is_on else "disabled")
     for name, values in choices.items():
         value = options.switches.get(name)
         if is_one_of(values, value):
-            switches[name] = options.switches[name]
+            switches[name] = cast(bool | str, value)
         elif name in _EFFORT_SWITCHES and value == "none":
             _set_thinking(switches, choices, "disabled")
         elif name in _EFFORT_SWITCHES and value in EFFORTS:
@@ -47,6 +51,19 @@ def set_switches(choices: Choices, defaults: Switches, options: Options) -> Swit
         elif value is not None:
             raise FieldError(f"chat_template_kwargs.{name}: expected {describe(values)}")
     return switches
+
+
+def well_formed(choices: Choices, options: Options) -> Options:
+    """With only the switches that `set_switches` would take."""
+
+    def is_taken(name: str, value: object) -> bool:
+        if name in _EFFORT_SWITCHES and name in choices and value in EFFORTS:
+            return True
+        return is_one_of(choices.get(name, (True, False) if name in _ON_OFF_SWITCHES else ()), value)
+
+    return options._replace(
+        switches={name: value for name, value in options.switches.items() if is_taken(name, value)}
+    )
 
 
 def describe(values: Sequence[bool | str]) -> str:

@@ -13,7 +13,8 @@ from tokencount.conversation import Json, Switches
 from tokencount.errors import ConfigError
 from tokencount.formats.switches import Choices, describe, is_one_of
 from tokencount.formats.table import FORMATS
-from tokencount.settings import HasModels
+from tokencount.hosts.table import HOSTS
+from tokencount.settings import HasModels, ModelSettings
 
 BUILT_IN = Path(__file__).with_name("catalogue.toml")
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*\Z")
@@ -33,6 +34,7 @@ class Entry:
     switches: Choices | None = None  # None leaves it to the template's variables.
     vocabulary_sha256: str | None = None
     template_sha256: str | None = None
+    host: str = "published"
 
     def error(self, key: str, problem: str) -> ConfigError:
         return _error(self.source, self.id, key, problem) if self.source else ConfigError(f"{key}: {problem}")
@@ -44,9 +46,9 @@ class Entry:
 
 class Catalogue:
     def __init__(
-        self, known: Sequence[Entry], unserved: Sequence[str] = (), models_dir: Path = Path()
+        self, known: Sequence[Entry], unserved: Sequence[str] = (), settings: HasModels | None = None
     ) -> None:
-        self.known, self.models_dir = known, models_dir
+        self.known, self.settings = known, settings or ModelSettings()
         self._entries = entries = [entry for entry in known if entry.id not in unserved]
         self._by_name: dict[str, Entry | None] = {name.casefold(): None for name in unserved}
         self._by_name |= {entry.id.casefold(): entry for entry in entries}
@@ -88,23 +90,27 @@ class Catalogue:
 
 
 def load_catalogue(settings: HasModels) -> Catalogue:
+    if settings.host not in HOSTS:
+        raise ConfigError(f"TOKENCOUNT_HOST must be {' or '.join(HOSTS)}, not {settings.host!r}")
     merged: dict[str, Json] = {}
     for file in filter(None, (BUILT_IN, settings.catalogue)):
         for model_id, keys in _read(file).items():
-            merged.setdefault(model_id.casefold(), {"id": model_id}).update(keys, source=file)
+            merged.setdefault(model_id.casefold(), {"id": model_id, "host": settings.host}).update(
+                keys, source=file
+            )
     for keys in merged.values():
         if not FORMATS[keys.get("format", "jinja")].has_template and "switches" not in keys:
             alike = (other for other in _read(BUILT_IN).values() if other.get("format") == keys["format"])
             keys["switches"] = next(alike, {}).get("switches", {})
     entries = [_entry(keys, settings.models_dir) for keys in merged.values()]
-    everything = Catalogue(entries, models_dir=settings.models_dir)
+    everything = Catalogue(entries, settings=settings)
     if settings.models is None:
         return everything
     try:
         served = {everything.require(name).id for name in settings.models}
     except ConfigError as error:
         raise ConfigError(f"TOKENCOUNT_MODELS: {error}") from None
-    return Catalogue(entries, [entry.id for entry in entries if entry.id not in served], settings.models_dir)
+    return Catalogue(entries, [entry.id for entry in entries if entry.id not in served], settings)
 
 
 def _switch_value(value: object) -> None:
@@ -121,6 +127,7 @@ class _EntrySchema(Schema):
     revision = fields.String(validate=_SOMETHING)
     path = fields.String(validate=_SOMETHING)
     format = fields.String(validate=validate.OneOf(list(FORMATS)))
+    host = fields.String(validate=validate.OneOf(list(HOSTS)))
     context_window = fields.Integer(strict=True, validate=validate.Range(min=1))
     aliases = fields.List(fields.String(validate=_SOMETHING))
     options = fields.Dict(values=fields.Raw(validate=_switch_value))

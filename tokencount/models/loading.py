@@ -32,7 +32,13 @@ def load_model(entry: Entry, folder: Path) -> Loaded:
     fast, parity = _fast_encoder(files.vocabulary, manifest.parity if manifest else {})
     encoder = Encoder(files.vocabulary, fast)
     model = Pipeline(
-        entry.id, entry.context_window or files.context_window, encoder, format_, choices, entry.options
+        entry.id,
+        entry.context_window or files.context_window,
+        encoder,
+        format_,
+        choices,
+        entry.options,
+        entry.host,
     )
     return Loaded(model, _differences(entry, files, manifest), parity)
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from tokencount.conversation import Switches
-from tokencount.errors import UnknownModelError
+from tokencount.errors import ConfigError, UnknownModelError
+from tokencount.hosts.table import HOSTS
 from tokencount.models.catalogue import HUB_NAME, Catalogue, Entry, check_options
 
 
@@ -36,8 +37,14 @@ def with_options(entry: Entry, options: Switches) -> Entry:
     return entry
 
 
+def with_host(entry: Entry, host: str | None) -> Entry:
+    if host and host not in HOSTS:
+        raise ConfigError(f"unknown host: {host}. The hosts are {', '.join(HOSTS)}")
+    return replace(entry, host=host) if host else entry
+
+
 def _from_hub(catalogue: Catalogue, repo: str) -> Entry:
-    return Entry(repo, catalogue.models_dir / repo, None, repo)
+    return Entry(repo, catalogue.settings.models_dir / repo, None, repo, host=catalogue.settings.host)
 
 
 def _in_folder(catalogue: Catalogue, folder: Path) -> Entry:
@@ -46,11 +53,11 @@ def _in_folder(catalogue: Catalogue, folder: Path) -> Entry:
     for entry in catalogue.known:
         if entry.folder == folder or (entry.repo and entry.folder.name.casefold() == folder.name.casefold()):
             return replace(entry, folder=folder, repo=None, source=None)
-    return Entry(folder.name, folder, None)
+    return Entry(folder.name, folder, None, host=catalogue.settings.host)
 
 
 def _pulled(catalogue: Catalogue) -> list[str]:
-    names = (f"{folder.parent.name}/{folder.name}" for folder in catalogue.models_dir.glob("*/*/"))
+    names = (f"{folder.parent.name}/{folder.name}" for folder in catalogue.settings.models_dir.glob("*/*/"))
     return sorted(filter(HUB_NAME.match, names))
 
 

@@ -1,0 +1,71 @@
+"""Inkling as vLLM lays it out. The markers and fixed strings are those of its `inkling_encoding.py`."""
+
+import json
+from collections.abc import Iterator
+
+from tokencount.conversation import Conversation, Json, Message, Switches
+from tokencount.formats import Prompt
+from tokencount.formats.budget import joined
+from tokencount.formats.turns import definitions
+from tokencount.hosts.vllm.rules import refuse_if
+
+END_OF_TURN = "<|content_model_end_sampling|>"
+_AUTHORS = {"system": "system", "user": "user", "assistant": "model", "tool": "tool"}
+_LEVELS = {"none": 0.0, "minimal": 0.1, "low": 0.2, "medium": 0.7, "high": 0.9, "xhigh": 0.99, "max": 0.99}
+_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
+
+
+def render(conversation: Conversation, switches: Switches) -> Prompt:
+    messages, effort = conversation.messages, switches.get("reasoning_effort", "high")
+    level = _LEVELS.get(effort) if isinstance(effort, str) else effort
+    refuse_if(level is None or conversation.options.continues_last_message)
+    refuse_if(any(message.sent.get("role") == "function" for message in messages))
+    preamble = next(
+        (index for index, message in enumerate(messages) if message.role != "system"), len(messages)
+    )
+    names: dict[str | None, str] = {}
+    pieces: list[str] = []
+    if tools := definitions(conversation.all_tools):
+        pieces += _block(
+            "system", "xml", _json([_declaration(tool["function"]) for tool in tools]), "tool_declare"
+        )
+    for message in messages[:preamble]:
+        pieces += _turn(message, names)
+    pieces += _block("system", "text", f"Thinking effort level: {round(float(level or 0), 2)}")
+    for message in messages[preamble:]:
+        pieces += _turn(message, names)
+    if conversation.options.adds_reply_prefix:
+        pieces.append("<|message_model|>")
+    return joined(pieces, conversation)
+
+
+def _turn(message: Message, names: dict[str | None, str]) -> Iterator[str]:
+    if message.role == "tool":
+        yield from _block(
+            "tool", "text", "".join(message.texts), message.name or names.get(message.call_id or None, "")
+        )
+        return
+    if message.reasoning:
+        yield from _block("assistant", "thinking", message.reasoning)
+    for text in message.texts:
+        yield from _block(message.role, "text", text)
+    for call in message.calls:
+        names[call.id] = call.name
+        called = f'{{"name":{_json(call.name)},"args":{_json(call.arguments or {})}}}'
+        yield from _block("assistant", "invoke_tool_json", called, call.name)
+    if message.role == "assistant":
+        yield END_OF_TURN
+
+
+def _block(role: str, kind: str, text: str, name: str = "") -> tuple[str, ...]:
+    return f"<|message_{_AUTHORS[role]}|>", name, f"<|content_{kind}|>", text, "<|end_message|>"
+
+
+def _declaration(function: Json) -> Json:
+    description, parameters = function.get("description") or "", function.get("parameters") or {}
+    return {
+        "description": description,
+        "name": function["name"],
+        "parameters": parameters,
+        "type": "function",
+    }

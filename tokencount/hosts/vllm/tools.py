@@ -1,0 +1,125 @@
+"""The tools that vLLM declares. Its fixed strings are those of its `tool_parsers/utils.py`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tokencount.conversation import Json, Note, Sent, Tool
+from tokencount.hosts.vllm.rules import Reading, RefusedError, refuse_if
+
+SEARCH_TOOL = "tool_search"
+_SEARCH_DESCRIPTION = "Search for tools that are not loaded yet and load the matching ones."
+_SEARCH_PARAMETERS = {
+    "type": "object",
+    "properties": {"query": {"type": "string", "description": "What to search the available tools for."}},
+    "required": ["query"],
+}
+_CUSTOM_PARAMETERS = {
+    "type": "object",
+    "properties": {"input": {"type": "string", "description": "The freeform text payload for this tool."}},
+    "required": ["input"],
+    "additionalProperties": False,
+}
+
+
+def arranged_tools(reading: Reading) -> tuple[Tool, ...]:
+    read = {"chat": _of_chat, "anthropic": _of_anthropic, "responses": _of_responses}
+    return tuple(read[reading.conversation.dialect](reading))
+
+
+def responses_function(tool: Sent, namespace: str | None) -> Json | None:
+    """A Responses tool as a function, or None if vLLM shows the model nothing of it."""
+    match tool:
+        case {"type": "function", "name": str(name)}:
+            return {**tool, "name": f"{namespace}__{name}" if namespace else name}
+        case {"type": "custom", "name": str(name)} if not namespace:
+            return {"name": name, "description": tool.get("description"), "parameters": _CUSTOM_PARAMETERS}
+        case {"type": "tool_search", "execution": "client"} if not namespace:
+            description, parameters = tool.get("description"), tool.get("parameters")
+            return {
+                "name": SEARCH_TOOL,
+                "description": description or _SEARCH_DESCRIPTION,
+                "parameters": parameters or _SEARCH_PARAMETERS,
+            }
+    return None
+
+
+def _declared(tool: Tool, function: Sent, defer_loading: object = None) -> Tool:
+    """Name, description and parameters in that order, null if missing, and then the flags that were sent."""
+    shown = {key: function.get(key) for key in ("name", "description", "parameters")}
+    shown |= {flag: function[flag] for flag in ("strict", "defer_loading") if function.get(flag) is not None}
+    refuse_if(
+        not isinstance(shown["description"], str | None) or not isinstance(shown["parameters"], dict | None)
+    )
+    definition: Json = {"type": "function", "function": shown}
+    if defer_loading is not None:
+        refuse_if(not isinstance(defer_loading, bool))
+        shown.setdefault("defer_loading", defer_loading)
+        definition["defer_loading"] = defer_loading
+    return tool._replace(name=function["name"], definition=definition)
+
+
+def _of_chat(reading: Reading) -> Iterator[Tool]:
+    if reading.conversation.sent.get("web_search_options") is not None:
+        reading.notes.add(Note.OMITTED_TOOL)
+    for tool in reading.conversation.tools:
+        if tool.path.startswith("functions"):
+            reading.notes.add(Note.OMITTED_TOOL)
+        else:
+            refuse_if(tool.sent.get("type", "function") != "function")
+            yield _declared(tool, tool.sent["function"], tool.sent.get("defer_loading"))
+
+
+def _of_anthropic(reading: Reading) -> Iterator[Tool]:
+    if reading.conversation.sent.get("mcp_servers"):
+        reading.notes.add(Note.OMITTED_TOOL)
+    changes = list(_tool_changes(reading))
+    for tool in _changed(reading.conversation.tools, changes) if changes else reading.conversation.tools:
+        schema = tool.sent.get("input_schema")
+        refuse_if(tool.sent.get("type") not in (None, "custom") or not isinstance(schema, dict))
+        typed = schema if "type" in schema else schema | {"type": "object"}  # type: ignore[operator]
+        yield _declared(tool, {**tool.sent, "parameters": typed})
+
+
+def _tool_changes(reading: Reading) -> Iterator[tuple[str, Json]]:
+    for message in reading.conversation.messages:
+        if (
+            message.role == "system"
+            and message.path != "system"
+            and isinstance(message.sent.get("content"), list)
+        ):
+            for index, block in enumerate(message.sent["content"]):
+                if isinstance(block, dict) and block["type"] in ("tool_addition", "tool_removal"):
+                    yield f"{message.path}.content[{index}]", block
+
+
+def _changed(tools: Iterable[Tool], changes: list[tuple[str, Json]]) -> list[Tool]:
+    """A tool that is removed and added again has its first place."""
+    named = {tool.name: tool for tool in tools}
+    removed: set[str] = set()
+    for path, block in changes:
+        is_added, name = block["type"] == "tool_addition", ""
+        match block.get("tool"):
+            case {"type": "tool_definition", "definition": {"name": str(name)} as definition} if is_added:
+                named[name] = Tool(path, name, None, definition)
+            case {"type": "tool_reference", "name": str(name)} if name in named:
+                if is_added:
+                    named[name] = named[name]._replace(sent={**named[name].sent, "defer_loading": None})
+            case _:
+                raise RefusedError
+        (removed.discard if is_added else removed.add)(name)
+    return [tool for name, tool in named.items() if name not in removed]
+
+
+def _of_responses(reading: Reading) -> Iterator[Tool]:
+    """An added tool replaces one of its name, or else joins the end of its namespace or of the list."""
+    groups: dict[object, dict[object, Tool]] = {}
+    for tool in reading.conversation.all_tools:
+        refuse_if(tool.sent.get("type") == "namespace")  # A malformed one.
+        key: Any = (tool.sent.get("type"), tool.name) if isinstance(tool.sent.get("name"), str) else tool.path
+        is_repeated = tool.path.startswith("tools") and key in groups.get(tool.namespace or key, ())
+        groups.setdefault(tool.namespace or key, {})[tool.path if is_repeated else key] = tool
+    for tool in (tool for group in groups.values() for tool in group.values()):
+        if function := responses_function(tool.sent, tool.namespace):
+            yield _declared(tool, function)
+        else:
+            reading.notes.add(Note.OMITTED_TOOL)
