@@ -35,7 +35,7 @@ def test_parts_bear_the_paths_of_the_request_as_it_was_sent(api):
         "tools": [{"type": "web_search_20250305", "name": "web_search"}, {"name": "find"}],
     }
     reply = api.ok(f"{ANTHROPIC}/explain", **body).json
-    assert list(reply) == ["model", "tokens", "notes", "context_window", "parts"]
+    assert list(reply) == ["model", "tokens", "notes", "host", "context_window", "parts"]
     assert (reply["model"], reply["context_window"], reply["notes"]) == ("Tiny", 4096, ["omitted:tool"])
     assert [
         (part["path"], part.get("name") or part.get("role"), part["tokens"] > 0) for part in reply["parts"]

@@ -5,9 +5,13 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.endpoints import ENDPOINTS
 from tests.support.api import ANTHROPIC, CHAT, RESPONSES, assistant, call, result, system, text, tool, user
-from tests.support.conversations import talks
+from tests.support.conversations import Talk, talks
+from tokencount.explain.parts import explain
+from tokencount.limits import Tally
 
+DIALECTS = {endpoint.path: endpoint.dialect for endpoint in ENDPOINTS.values()}
 WORD = "Zqmarker"
 SCHEMAS = [
     {"type": "object", "properties": {WORD: {"type": "string"}}},
@@ -119,3 +123,19 @@ def test_a_word_in_any_counted_field_reaches_the_prompt_or_is_noted(real_api, mo
                 assert WORD in reply["prompt"] or is_excused(change, reply["notes"]), str(change)[-400:]
 
     check()
+
+
+def test_under_vllm_a_word_reaches_the_prompt_or_is_noted_as_omitted(real_api, model):
+    counting = real_api.model(model).under("vllm")
+
+    def check(path, body):
+        subject = DIALECTS[path].read(body | {"model": model}, Tally(0), with_options=False).subject
+        found = explain(counting, subject)
+        assert sum(part["tokens"] for part in found.parts) == counting.count(subject).tokens
+        assert min(part["tokens"] for part in found.parts) >= 0
+        assert WORD in found.prompt or any(note.startswith("omitted") for note in found.count.notes), body
+
+    for path, body in Talk("Be brief.", [tool("first")["function"]], [["Go on."]]).bodies().items():
+        key = "input" if path == RESPONSES else "messages"
+        for change in [{key: [*body[key], *ending]} for ending in ENDINGS[path]] + FIELDS[path]:
+            check(path, body | change)

@@ -8,11 +8,17 @@ from app.settings import Settings
 from bench import servers
 from bench.client import KEY
 
+RUNS = [
+    ({}, ("contract", "counts", "clients", "notes")),
+    ({"request_options": 1}, ("vendors",)),
+    ({"host": "vllm"}, ("vllm",)),
+]
+
 if __name__ == "__main__":
     folder, models_dir = Path(sys.argv[1]), Settings.from_environment().models_dir
-    for request_options, names in (0, ("contract", "counts", "clients")), (1, ("vendors",)):
+    for settings, names in RUNS:
         with (
-            servers.tokencount(models_dir=models_dir, workers=2, request_options=request_options) as server,
+            servers.tokencount(models_dir=models_dir, workers=2, **settings) as server,
             servers.nginx((server.port, servers.free_port())) as nginx,
         ):
             for way, front in ("directly", server), ("through nginx", nginx):

@@ -1,4 +1,4 @@
-"""Seeded requests in each dialect, as agents and gateways send them, with the oddities that hosts differ on."""
+"""Seeded requests in each dialect, as agents send them, with the oddities that hosts differ on."""
 
 import json
 import random

@@ -1,6 +1,7 @@
 """The messages that vLLM hands to a renderer. It turns the other dialects into Chat Completions first."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ from tokencount.conversation import Call, Json, Message, Note, Reference, Tool
 from tokencount.dialects.parts import BILLING_PREFIX
 from tokencount.dialects.strict_json import parse_arguments
 from tokencount.hosts.vllm.rules import Reading, RefusedError, refuse_if
-from tokencount.hosts.vllm.tools import SEARCH_TOOL, responses_function
+from tokencount.hosts.vllm.tools import FLAGS, SEARCH_TOOL, responses_function
 
 # A message, and its content as a Chat message would have it.
 Converted = tuple[Message, str | list[Any] | None]
@@ -20,6 +21,7 @@ _TEXT_KEYS = {
     "refusal": "refusal",
     "thinking": "thinking",
 }
+_ENDLESS_BILLING = re.compile(f"{BILLING_PREFIX}.*")
 _IMAGE_PARTS = ("image_url", "input_image")
 _ANTHROPIC_BLOCKS = (
     "text",
@@ -90,7 +92,8 @@ def _of_chat(reading: Reading, _: object) -> Iterator[Converted]:
     for message in reading.conversation.messages:
         sent, content = message.sent, message.sent.get("content")
         calls = sent.get("tool_calls") or ()
-        refuse_if("task" in sent or any(call.get("type") != "function" or "id" not in call for call in calls))
+        refuse_if("task" in sent or not all(map(_is_whole_call, calls)) or _has_bare_strings(content))
+        refuse_if(content == [] and reading.habits.reads_raw_messages)
         is_assistant, takes_refusal = (
             message.role == "assistant",
             not (content or reading.habits.reads_raw_messages),
@@ -125,10 +128,24 @@ def _of_chat(reading: Reading, _: object) -> Iterator[Converted]:
         )
 
 
+def _is_whole_call(call: Json) -> bool:
+    return (
+        call.get("type") == "function" and "id" in call and isinstance(call["function"].get("arguments"), str)
+    )
+
+
+def _has_bare_strings(content: object) -> bool:
+    return isinstance(content, list) and any(isinstance(part, str) for part in content)
+
+
 def _of_anthropic(reading: Reading, _: object) -> Iterator[Converted]:
     converted = [each for message in reading.conversation.messages for each in _of_turn(reading, message)]
     if reading.habits.merges_inline_system:
         systems = [each for each in converted if each[0].role == "system"]
+        # A billing line with no end runs on into what is merged after it.
+        while len(systems) > 1 and _ENDLESS_BILLING.fullmatch(str(systems[0][1])):
+            systems[:2] = [(systems[1][0], f"{systems[0][1]}{systems[1][1]}")]
+            reading.notes.add(Note.OMITTED_BLOCK)
         for index, (message, text) in enumerate(systems):
             yield message._replace(continues_turn=index > 0), text
         converted = [each for each in converted if each[0].role != "system"]
@@ -168,7 +185,7 @@ def _of_result(reading: Reading, message: Message, content: Any) -> Iterator[Con
     if not isinstance(content, list):
         yield message, content or ""
         return
-    refuse_if(not all(isinstance(block, dict) for block in content))
+    refuse_if(_has_bare_strings(content))
     for kind in {block["type"] for block in content} - {"text", "image", "tool_reference"}:
         reading.notes.add(Note.OMITTED_DOCUMENT if kind == "document" else Note.OMITTED_BLOCK)
     text = "\n".join(block["text"] for block in content if block["type"] == "text")
@@ -183,6 +200,7 @@ def _of_result(reading: Reading, message: Message, content: Any) -> Iterator[Con
 
 def _of_responses(reading: Reading, tools: tuple[Tool, ...]) -> Iterator[Converted]:
     """Assistant items make one turn, until a second message or a second reasoning starts another."""
+    refuse_if(reading.conversation.sent.get("input") is None)
     in_turn: set[str] | None = None
     for message in reading.conversation.messages:
         kind = message.sent.get("type") or "message"
@@ -202,7 +220,7 @@ def _of_item(reading: Reading, message: Message, kind: str, tools: tuple[Tool, .
     match kind:
         case "message" if item.get("role") == "assistant":
             return message._replace(images=()), _first_text(reading, item.get("content"))
-        case "message" if item.get("content") is not None:
+        case "message" if _is_input(item.get("content")):
             return message, item["content"]
         case "reasoning" if not item.get("encrypted_content"):
             return message._replace(
@@ -213,6 +231,10 @@ def _of_item(reading: Reading, message: Message, kind: str, tools: tuple[Tool, .
         case "custom_tool_call" if item.get("call_id") is not None:  # Its namespace is not looked at.
             return message._replace(calls=(message.calls[0]._replace(name=item["name"]),)), None
         case "function_call_output" | "custom_tool_call_output" if item.get("call_id") is not None:
+            is_custom_list = kind == "custom_tool_call_output" and isinstance(item.get("output"), list)
+            refuse_if(
+                not _is_input(item.get("output")) or (is_custom_list and reading.habits.reads_raw_messages)
+            )
             return message, item.get("output")
         case "tool_search_call" if isinstance(item.get("call_id"), str):
             arguments = item.get("arguments") or {}
@@ -226,6 +248,12 @@ def _of_item(reading: Reading, message: Message, kind: str, tools: tuple[Tool, .
                 reading, item["tools"], tools
             )
     raise RefusedError
+
+
+def _is_input(content: object) -> bool:
+    if isinstance(content, list):
+        return all(isinstance(part, dict) and part["type"].startswith("input_") for part in content)
+    return content is not None
 
 
 def _first_text(reading: Reading, content: Any) -> str:
@@ -246,12 +274,15 @@ def _found_tools(reading: Reading, found: list[Any], declared: tuple[Tool, ...])
     names = {tool.name for tool in declared}
     if reading.habits.shows_references and functions and all(each["name"] in names for each in functions):
         return [{"type": "tool_reference", "name": function["name"]} for function in functions]
-    keys = ("name", "parameters", "type", "description")
-    shown = ({"type": "function", **function} for function in functions)
-    return "\n".join(
-        json.dumps({key: each[key] for key in keys if each.get(key) is not None}, ensure_ascii=False)
-        for each in shown
-    )
+    return "\n".join(map(_as_line, functions))
+
+
+def _as_line(function: Json) -> str:
+    first = {"name": None, "parameters": None, "type": "function", "description": None}
+    shown = {
+        key: value for key, value in (first | function).items() if value is not None and key not in FLAGS
+    }
+    return json.dumps(shown, ensure_ascii=False)
 
 
 def _functions_in(tool: Any) -> Iterator[Json]:

@@ -19,9 +19,12 @@ def read_options(reading: Reading, choices: Choices, renderer: Renderer) -> Opti
     conversation, body = reading.conversation, reading.conversation.sent
     asked = conversation.ignored_options or conversation.options
     refuse_if(conversation.dialect == "responses" and isinstance(body.get("prompt"), dict))
-    refuse_if(asked.tool_choice == "required" and not conversation.all_tools)
+    if conversation.dialect != "anthropic" and asked.tool_choice == "required":
+        names = [name for tool in conversation.all_tools for name in (tool.name, tool.sent.get("name"))]
+        refuse_if(not names or (asked.chosen_tool and asked.chosen_tool not in names))
     if (
         conversation.has_malformed_option
+        or (conversation.dialect == "anthropic" and body.get("thinking") == {"type": "enabled"})  # No budget.
         or any(body.get(field) for field in _UNFOLLOWED_FIELDS)
         or (body.get("documents") and reading.habits.shows_documents)
     ):
@@ -29,7 +32,9 @@ def read_options(reading: Reading, choices: Choices, renderer: Renderer) -> Opti
 
     switches = _switches(reading, asked, choices)
     if effort := _effort(reading, renderer):
-        switches = {"enable_thinking": effort != "none", **switches, "reasoning_effort": effort}
+        switches["reasoning_effort"] = effort
+        if "enable_thinking" not in asked.switches:
+            switches["enable_thinking"] = effort != "none"
     adds_reply_prefix, continues = asked.adds_reply_prefix, asked.continues_last_message
     refuse_if(continues and body.get("add_generation_prompt") is True)
     if conversation.dialect == "responses" and isinstance(body.get("input"), list) and body["input"]:

@@ -124,9 +124,12 @@ class _Template(Renderer):
     def render(self, conversation: Conversation) -> Prompt:
         if conversation.options.continues_last_message:
             refuse_if(conversation.options.adds_reply_prefix)
+            *earlier, last = conversation.messages
+            if not last.texts and not self._takes_parts[False]:  # No content is an empty string then.
+                conversation = conversation._replace(messages=(*earlier, last._replace(texts=("",))))
             return continued(self.render, conversation)
-        tools = definitions(conversation.tools) or None
-        format_, takes_parts = self._templates[bool(tools)], self._takes_parts[bool(tools)]
+        tools = _tools(conversation)
+        format_, takes_parts = self._templates[tools is not None], self._takes_parts[tools is not None]
         turns, source = conversation.messages, format_.template.source
         knows_developer = '"developer"' in source or "'developer'" in source
         messages = [_message(turn, takes_parts, knows_developer) for turn in turns]
@@ -154,6 +157,13 @@ class _Template(Renderer):
             self.model.encoder.automatic_markers if conversation.dialect == "responses" else ("", "")
         )
         return Prompt([(before + text + after, True)], notes)
+
+
+def _tools(conversation: Conversation) -> list[Json] | None:
+    """Some templates tell an empty list from none."""
+    sent = conversation.sent.get("tools")
+    stays_a_list = {"anthropic": sent is not None, "responses": bool(sent)}.get(conversation.dialect)
+    return definitions(conversation.tools) or ([] if stays_a_list else None)
 
 
 def _jinja(format_: Format) -> JinjaFormat:

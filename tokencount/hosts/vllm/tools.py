@@ -6,6 +6,7 @@ from typing import Any
 from tokencount.conversation import Json, Note, Sent, Tool
 from tokencount.hosts.vllm.rules import Reading, RefusedError, refuse_if
 
+FLAGS = ("strict", "defer_loading")
 SEARCH_TOOL = "tool_search"
 _SEARCH_DESCRIPTION = "Search for tools that are not loaded yet and load the matching ones."
 _SEARCH_PARAMETERS = {
@@ -46,7 +47,7 @@ def responses_function(tool: Sent, namespace: str | None) -> Json | None:
 def _declared(tool: Tool, function: Sent, defer_loading: object = None) -> Tool:
     """Name, description and parameters in that order, null if missing, and then the flags that were sent."""
     shown = {key: function.get(key) for key in ("name", "description", "parameters")}
-    shown |= {flag: function[flag] for flag in ("strict", "defer_loading") if function.get(flag) is not None}
+    shown |= {flag: function[flag] for flag in FLAGS if function.get(flag) is not None}
     refuse_if(
         not isinstance(shown["description"], str | None) or not isinstance(shown["parameters"], dict | None)
     )
@@ -112,6 +113,8 @@ def _changed(tools: Iterable[Tool], changes: list[tuple[str, Json]]) -> list[Too
 
 def _of_responses(reading: Reading) -> Iterator[Tool]:
     """An added tool replaces one of its name, or else joins the end of its namespace or of the list."""
+    sent = reading.conversation.sent.get("tools") or ()
+    refuse_if(any(tool["type"] == "namespace" and tool.get("description") is None for tool in sent))
     groups: dict[object, dict[object, Tool]] = {}
     for tool in reading.conversation.all_tools:
         refuse_if(tool.sent.get("type") == "namespace")  # A malformed one.
