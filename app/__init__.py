@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 os.environ.setdefault("FASTOKENS_BPE_THREADS", "1")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 moved.install()
+__getattr__ = moved.old_submodule
 
 
 def create_app(settings: "Settings") -> "Flask":

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
@@ -12,6 +13,9 @@ from typing import Any
 
 # An old module, and the modules in which its names are now looked for. Or an old name, and its new one.
 MOVED = {
+    "app.aside": "app.running.waiting",
+    "app.aside:Aside": "app.running.runner:Runner",
+    "app.blueprints.answering": "app.web.routes",
     "app.blueprints.batch": "app.blueprints.counting",
     "app.blueprints.count_tokens": "app.blueprints.counting",
     "app.blueprints.explain": "app.blueprints.counting",
@@ -94,16 +98,29 @@ MOVED = {
 class _OldModule(ModuleType):
     """Reads and writes go to the new places."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        vars(self)["_homes"] = {}  # Of the names that were deleted.
+
     def __getattr__(self, name: str) -> Any:
         if (key := f"{self.__name__}:{name}") in MOVED:
             return resolve_name(MOVED[key])
+        if name == "__all__":
+            homes = map(import_module, MOVED[self.__name__].split())
+            renamed = [old.partition(":")[2] for old in MOVED if old.startswith(f"{self.__name__}:")]
+            return [*renamed, *(each for home in homes for each in vars(home) if not each.startswith("_"))]
         return getattr(self._home(name), name)
+
+    def __delattr__(self, name: str) -> None:
+        """`mock.patch` deletes what it set, and then sets the old value."""
+        home = self._homes[name] = self._home(name)
+        delattr(home, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("__") or isinstance(value, _OldModule):
             super().__setattr__(name, value)
         else:
-            setattr(self._home(name), name, value)
+            setattr(self._homes.get(name) or self._home(name), name, value)
 
     def _home(self, name: str) -> ModuleType:
         if not name.startswith("__") and f"{self.__name__}.{name}" not in MOVED:
@@ -131,12 +148,27 @@ def install() -> None:
     sys.meta_path.insert(0, _Importer())  # First, since an upgraded checkout may still have the old folders.
 
 
+def old_submodule(name: str) -> ModuleType:
+    """`import app` used to bring most of its modules with it."""
+    if f"app.{name}" not in MOVED:
+        raise AttributeError(f"module 'app' has no attribute {name!r}")
+    return import_module(f"app.{name}")
+
+
+@cache
 def _raise_released_errors() -> None:
-    """A program on the old paths catches `app.exceptions` around them, so the library must raise those."""
+    """A program on the old paths catches `app.exceptions` around them, so the library's become those too."""
     from app.exceptions import WIRE_ERRORS
-    from tokencount.errors import Error
+    from tokencount.errors import Error, RequestError
 
-    def new(kind: type[Error], *arguments: object, **_: object) -> Error:
-        return Exception.__new__(WIRE_ERRORS.get(kind, kind), *arguments)
+    def both(kind: type[Error]) -> type[Error]:
+        members = {
+            "__init__": RequestError.__init__,  # The library's message stays.
+            "__reduce__": lambda error: (kind, error.args, vars(error)),
+            "reason": property(str),
+        }
+        return type(kind.__name__, (WIRE_ERRORS[kind],), members)
 
-    Error.__new__ = new  # type: ignore[assignment, method-assign]
+    twins = {kind: both(kind) for kind in WIRE_ERRORS}
+    WIRE_ERRORS.update({twin: WIRE_ERRORS[kind] for kind, twin in twins.items()})
+    Error.__new__ = lambda kind, *arguments, **_: Exception.__new__(twins.get(kind, kind), *arguments)  # type: ignore[assignment, method-assign]

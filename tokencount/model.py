@@ -1,5 +1,6 @@
 """The library's front: a model that takes Python values, and the two ways to come by one."""
 
+import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -121,7 +122,7 @@ class Model:
         >>> model.decode(model.encode("Hello, world"))
         'Hello, world'
         """
-        return self._pipeline.encoder.decode(list(ids))
+        return self._pipeline.encoder.decode(list(map(operator.index, ids)))
 
     def _subject(self, given: Input, dialect: str | None) -> str | Conversation:
         if isinstance(given, str):
@@ -139,6 +140,8 @@ class Model:
         body = plain(given)
         if not isinstance(body, dict | list):
             raise FieldError("expected a text, a request or a list of messages")
+        if isinstance(body, dict) and isinstance(body.get("extra_body"), dict):
+            body |= body.pop("extra_body")  # As the SDKs send it.
         chosen = dialect_named(dialect) if dialect else dialect_of(body)
         return chosen, body if isinstance(body, dict) else {chosen.messages_field: body}
 

@@ -2,20 +2,18 @@
 
 from functools import cache
 from importlib.metadata import version
-from typing import Any
 
 from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
 from flask import Blueprint, request
 from marshmallow import Schema
-from marshmallow.fields import Field
 
 from app.blueprints import BLUEPRINTS
 from app.web.replies import ErrorReply
 from app.web.routes import Route, public
 from app.web.service import service_of
 from tokencount.conversation import Json, Note
-from tokencount.dialects.shapes import Shaped
+from tokencount.dialects.shapes import AnyField, Shaped
 
 blueprint = Blueprint("openapi", __name__)
 
@@ -88,7 +86,7 @@ def _json(schema: object) -> Json:
     return {"application/json": {"schema": schema}}
 
 
-def _describe_shape(_: object, field: Field[Any], ret: Json) -> Json:
+def _describe_shape(_: object, field: AnyField, ret: Json) -> Json:
     """apispec passes what it has made of the field as `ret`. A shape knows its type better."""
     if not isinstance(field, Shaped):
         return {}

@@ -19,7 +19,7 @@ def _word(*words: str, required: bool = True) -> fields.String:
 
 def _many(
     item: "fields.Field[Any] | type[Schema]", *, required: bool = True, about: str = ""
-) -> fields.List[Any]:
+) -> "fields.List[Any]":
     inner = item if isinstance(item, fields.Field) else fields.Nested(item)
     return fields.List(inner, required=required, metadata={"description": about} if about else {})
 

@@ -56,7 +56,13 @@ catalogue = load_catalogue(Settings(models_dir=pathlib.Path("nowhere")))
 try:
     cache.ModelCache(catalogue).get(catalogue.require("Hy3-W8A16"))
 except ModelUnavailableError as error:
-    print(error.status)
+    print(error.status, "tokencount pull" in str(error) == error.reason)
+from unittest import mock
+with mock.patch("app.models.cache.SECONDS_BETWEEN_LOOKS", 5):
+    assert tokencount.models.cache.SECONDS_BETWEEN_LOOKS == 5
+assert tokencount.models.cache.SECONDS_BETWEEN_LOOKS == 0
+from app.counting.model import *
+assert Model and Layout
 """
 
 
@@ -93,7 +99,7 @@ def test_beside_a_users_own_app_the_library_changes_nothing_in_the_process(tiny_
 def test_the_old_paths_warn_and_work_as_they_did():
     assert (
         subprocess.check_output([sys.executable, "-c", ON_THE_OLD_PATHS, *MOVED], cwd=servers.ROOT)
-        == b"503\n"
+        == b"503 True\n"
     )
 
 

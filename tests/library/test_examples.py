@@ -34,7 +34,7 @@ def test_the_sessions_in_the_docs_run(real_dir, page):
     assert not failures((servers.ROOT / page).read_text().replace("```", "\n"))
 
 
-def test_four_threads_count_every_vector(real_dir):
+def test_four_threads_count_every_vector(real_dir, real_api):
     path = real_dir.parent / "vectors/counts.jsonl"
     if not path.exists():
         pytest.skip("there are no vectors beside TOKENCOUNT_MODELS_DIR")

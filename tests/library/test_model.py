@@ -8,6 +8,7 @@ from types import MappingProxyType
 
 import anthropic
 import openai
+import pydantic
 import pytest
 from hypothesis import given
 from marshmallow import fields
@@ -143,3 +144,21 @@ def test_a_model_pickles_by_name(tiny_models, monkeypatch):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert list(pool.map(model.count, bodies)) == list(map(model.count, bodies))
         assert isinstance(pool.submit(model.count, [user(5)]).exception(), tokencount.FieldError)
+
+
+def test_what_the_sdks_would_send_is_what_counts(model):
+    class Mine(pydantic.BaseModel):
+        role: str
+        content: str = "hi"
+
+    off = {"chat_template_kwargs": {"enable_thinking": False}}
+    assert model.render([Mine(role="user")]) == model.render([user("hi")])
+    assert not model.render({"messages": [user("hi")], "extra_body": off}).endswith("<think>")
+    assert '{"true": null, "1": 2}' in model.render(tool_loop({True: None, "1": 2}))
+
+
+def test_marks_that_only_anthropic_has_and_a_tool_that_no_dialect_takes(tiny_models):
+    model, hi = tokencount.load("Tiny-K3"), {"messages": [user("hi")]}
+    assert "thinking_effort=low" in model.render(hi | {"output_config": {"effort": "low"}})
+    with pytest.raises(tokencount.FieldError, match=r"tools\[0\].function: missing"):
+        model.count(hi | {"tools": [tool()["function"]]})

@@ -93,3 +93,9 @@ def test_any_model_is_pulled_and_counted_by_its_hub_name(tmp_path):
     model = tokencount.load("Someone/Small", models_dir=tmp_path / "other")
     assert (model.count("tea"), model.context_window) == (expected, 64)
     assert Api(models_dir=tmp_path / "models").refusal(CHAT, "Someone/Small", text="")[0] == 400
+
+
+def test_a_folders_name_alone_does_not_make_it_a_built_in_model(tmp_path):
+    assert tokencount.load(tiny.write_model(tmp_path / "Inkling")).id == "Inkling"
+    with pytest.raises(tokencount.ConfigError, match="either Kimi"):
+        tokencount.load(tiny.write_kimi(tmp_path / "mine"))

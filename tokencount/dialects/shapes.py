@@ -6,7 +6,7 @@ error of a huge list. As everywhere in the API, unknown fields are ignored and a
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from marshmallow import ValidationError, fields
 
@@ -225,7 +225,13 @@ class ChosenByKey(Shape):
         return {"anyOf": [self._usual.json_schema(), other]}
 
 
-class Shaped(fields.Field[Any]):
+if TYPE_CHECKING:
+    AnyField = fields.Field[Any]
+else:
+    AnyField = fields.Field  # marshmallow 3, which LlamaIndex needs, takes no subscript.
+
+
+class Shaped(AnyField):
     """The marshmallow field for a shape. It hands the value on as it is."""
 
     def __init__(self, shape: Shape, description: str, *, required: bool = False) -> None:

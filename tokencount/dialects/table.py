@@ -43,7 +43,8 @@ def dialect_of(given: Json | list[Any]) -> Dialect:
         return CHAT
     is_anthropic = (
         body.get("system") is not None
-        or any("input_schema" in tool or "name" in tool for tool in tools)
+        or body.get("output_config") is not None
+        or any("input_schema" in tool or ("name" in tool and "parameters" not in tool) for tool in tools)
         or any(kind in _ANTHROPIC_BLOCKS for kind in parts)
     )
     return ANTHROPIC if is_anthropic else CHAT

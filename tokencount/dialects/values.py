@@ -1,6 +1,8 @@
 """From Python values, the SDKs' objects among them, to what parsing their JSON would give."""
 
+import json
 from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any
 
 from tokencount.errors import FieldError, RequestError
@@ -30,23 +32,25 @@ def plain(value: Any, depth: int = 1) -> Any:
     if kind is list:
         return [plain(item, depth + 1) for item in value]
     return {
-        str(plain(key)): plain(item, depth + 1)
-        for key, item in value.items()
-        if type(item).__name__ not in _ABSENT
+        _key(key): plain(item, depth + 1) for key, item in value.items() if type(item).__name__ not in _ABSENT
     }
+
+
+def _key(key: object) -> str:
+    spelled = plain(key)
+    return spelled if isinstance(spelled, str) else json.dumps(spelled)
 
 
 def _simpler(value: Any) -> Any:
     if isinstance(value, str):
         return str.__str__(value)  # The value of an enum, not its name.
-    if isinstance(value, int | float):
-        return int(value) if isinstance(value, int) else float(value)
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "model_dump") and not isinstance(value, type):
-        return value.model_dump(
-            mode="json", by_alias=True, exclude_unset=True, warnings=False
-        )  # As the SDKs do.
+        # A null field is absent anyway, and the nulls inside schemas and arguments stay.
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True, warnings=False)
     if isinstance(value, Iterable) and not isinstance(value, bytes | bytearray):
         return list(value)
     raise FieldError(f"expected a value that JSON can hold, not {type(value).__name__}")

@@ -10,6 +10,8 @@ from tokencount.encoders import Segment
 from tokencount.encoders.lanes import in_lane
 from tokencount.encoders.vocabulary import Vocabulary
 
+_MOST_LISTED_IDS = 1_000_000  # An array takes four bytes a token, and a list forty.
+
 
 class FastEncoder:
     def __init__(self, vocabulary: Vocabulary) -> None:
@@ -49,12 +51,12 @@ class FastEncoder:
             return in_lane(self, lambda: len(self._tokenizer.encode(segments[0][0])))
         return in_lane(self, lambda: len(self._tokenizer.encode_segments(segments)))
 
-    def ids(self, segments: list[Segment]) -> "array[int]":
-        return in_lane(self, lambda: self._ids(segments))
+    def ids(self, segments: list[Segment]) -> Sequence[int]:
+        ids = in_lane(self, lambda: self._ids(segments))
+        return ids.tolist() if len(ids) <= _MOST_LISTED_IDS else ids
 
     def _ids(self, segments: list[Segment]) -> "array[int]":
         if all(has_markers for _, has_markers in segments):
-            # Four bytes a token, where a list of ids takes forty.
             return array("I", self._tokenizer.encode_batch_flat([text for text, _ in segments])[0])
         return array("I", self._tokenizer.encode_segments(segments).ids)
 

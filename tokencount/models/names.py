@@ -6,9 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from tokencount.conversation import Switches
+from tokencount.encoders.kimi import KimiRanks
+from tokencount.encoders.tokenizer_json import TokenizerJson
+from tokencount.encoders.vocabulary import sha256_of
 from tokencount.errors import ConfigError, UnknownModelError
 from tokencount.hosts.table import HOSTS
 from tokencount.models.catalogue import HUB_NAME, Catalogue, Entry, check_options
+from tokencount.models.files import vocabulary_name
 
 
 def resolve(catalogue: Catalogue, name: str | os.PathLike[str], *, to_pull: bool = False) -> Entry:
@@ -31,6 +35,9 @@ def resolve(catalogue: Catalogue, name: str | os.PathLike[str], *, to_pull: bool
 def with_options(entry: Entry, options: Switches) -> Entry:
     if not options:
         return entry
+    for name, value in options.items():
+        if not isinstance(value, bool | str | int | float):
+            raise ConfigError(f"options.{name}: expected a string, a number, True or False")
     entry = replace(entry, options={**entry.options, **options}, source=None)
     if entry.switches is not None:
         check_options(entry, entry.switches)
@@ -51,9 +58,25 @@ def _in_folder(catalogue: Catalogue, folder: Path) -> Entry:
     """A folder that is named as a known model's repository holds that model, whose format may be code."""
     folder = Path(os.path.abspath(folder.expanduser()))  # noqa: PTH100
     for entry in catalogue.known:
-        if entry.folder == folder or (entry.repo and entry.folder.name.casefold() == folder.name.casefold()):
+        if entry.folder == folder or _is_copy_of(entry, folder):
             return replace(entry, folder=folder, repo=None, source=None)
+    if (folder / KimiRanks.file_name).exists() and not (folder / TokenizerJson.file_name).exists():
+        raise ConfigError(
+            f"{folder} may hold either Kimi: name it as its repository, or give its `format` in a catalogue"
+        )
     return Entry(folder.name, folder, None, host=catalogue.settings.host)
+
+
+def _is_copy_of(entry: Entry, folder: Path) -> bool:
+    if not entry.repo or entry.folder.name.casefold() != folder.name.casefold():
+        return False
+    if (
+        entry.vocabulary_sha256 is None
+        or entry.folder.parent.name.casefold() == folder.parent.name.casefold()
+    ):
+        return True
+    vocabulary = folder / vocabulary_name(entry)
+    return vocabulary.is_file() and sha256_of(vocabulary) == entry.vocabulary_sha256
 
 
 def _pulled(catalogue: Catalogue) -> list[str]:
@@ -66,6 +89,8 @@ def _pulled_as(catalogue: Catalogue, name: str) -> str | None:
 
 
 def _advice(catalogue: Catalogue, name: str) -> str:
+    if name.startswith((".", "/", "~")):
+        return "There is no such folder."
     ids = [entry.id for entry in catalogue]
     names = [*ids, *(entry.repo for entry in catalogue if entry.repo), *_pulled(catalogue)]
     spellings = {each.casefold(): each for each in names}
