@@ -75,8 +75,9 @@ def _answer(work: Callable[[Counter, bytes], tuple[bytes, list[Counted]]], passe
     service = service_of()
     with service.waiting_room.seat() as seat:
         body = read_body(request, seat, service.runner)
-        sent = Sent(body, seat, request.environ.get("gunicorn.socket"), passes)
-        return CountedReply(*service.runner.run(work, sent))
+        sent = Sent(body.data, seat, request.environ.get("gunicorn.socket"), passes)
+        with body.naming_its_encoding():
+            return CountedReply(*service.runner.run(work, sent))
 
 
 def _written(
