@@ -1,31 +1,70 @@
+import json
+import tomllib
+
 import pytest
+from tokenizers import Tokenizer
 
 from bench.servers import free_port
-from tests.support import command, mocks, tiny
+from tests.support import command, mocks
+from tests.support.api import system, user
 from tests.support.oracles import chat_template_oracle
+from tokencount.encoders.encoder import Encoder
+
+HI = {"model": "theirs", "messages": [user("hi")]}
 
 
 @pytest.fixture
 def audit(tiny_dir):
     variables = {"TOKENCOUNT_MODELS_DIR": tiny_dir, "TOKENCOUNT_CATALOG": tiny_dir / "tiny.toml"}
-    return lambda url, *more: command.in_process(
-        "audit", "--model", "Tiny", "--url", url, *more, TOKENCOUNT_ENGINE_KEY="engine-key", **variables
+    variables["TOKENCOUNT_ENGINE_KEY"] = "engine-key"
+    return lambda url, *more, **changes: command.in_process(
+        "audit", "--model", "Tiny", "--url", url, *more, **variables | changes
     )
 
 
 @pytest.fixture
-def billing(api, tiny_dir):
-    """An engine that renders with transformers and bills this much more."""
+def catalogue(tmp_path):
+    """The variable for a catalogue in which Tiny has these lines."""
+
+    def write(lines):
+        (tmp_path / "mine.toml").write_text(f'{lines}\nrepo = "test/tiny"\n')
+        return {"TOKENCOUNT_CATALOG": tmp_path / "mine.toml"}
+
+    return write
+
+
+@pytest.fixture
+def requests_file(tmp_path):
+    def write(*bodies):
+        (tmp_path / "sent.jsonl").write_text("".join(f"{json.dumps(body)}\n" for body in bodies))
+        return tmp_path / "sent.jsonl"
+
+    return write
+
+
+@pytest.fixture
+def ids_of(api, tiny_dir):
+    """A Chat request's ids, by transformers and the tokenizers library."""
     render = chat_template_oracle(api.service.models.catalogue.require("Tiny"))
+    tokenizer = Tokenizer.from_file(str(tiny_dir / "test/tiny/tokenizer.json"))
+    return lambda body: tokenizer.encode(render({"tools": None} | body, {})).ids
+
+
+def advice(outcome):
+    return outcome.stdout.partition(":\n\n")[2]
+
+
+@pytest.fixture
+def billing(ids_of):
+    """An engine that renders with transformers and bills this much more."""
 
     def engine(extra, seen=None):
         def answer(path, headers, body):
             if seen is not None:
                 seen.append((path, headers["Authorization"], body["model"], body["max_tokens"]))
-            tokens = tiny.reference_count(render({"tools": None} | body, {}), tiny_dir / "test/tiny")
-            return 200, {"usage": {"prompt_tokens": tokens + extra(body)}}
+            return 200, {"usage": {"prompt_tokens": len(ids_of(body)) + extra(body)}}
 
-        return mocks.engine(answer)
+        return mocks.billing_engine(answer)
 
     return engine
 
@@ -70,3 +109,96 @@ def test_an_engine_that_gives_no_figure_never_passes(audit, answer, said):
 def test_an_engine_that_is_not_there(audit):
     outcome = audit(f"http://127.0.0.1:{free_port()}")
     assert (outcome.exit_code, "cannot reach" in outcome.stderr) == (2, True)
+
+
+def test_an_engine_that_renders_is_never_billed(audit, ids_of):
+    paths = []
+    with mocks.rendering_engine(lambda path, body: paths.append(path) or ids_of(body)) as url:
+        outcome = audit(url)
+    assert (outcome.exit_code, set(paths)) == (0, {"/v1/chat/completions/render"})
+
+
+def test_a_difference_is_shown_and_the_printed_lines_remove_it(audit, ids_of, catalogue):
+    with mocks.rendering_engine(lambda _, body: ids_of(body)[:-1]) as url:  # Without its <think>.
+        outcome = audit(url)
+        again = audit(url, **catalogue(advice(outcome)))
+    assert (outcome.exit_code, again.exit_code) == (1, 0)
+    assert advice(outcome) == '[models."Tiny"]\noptions = { enable_thinking = false }\n'
+    ours, theirs = (line for line in outcome.stdout.splitlines() if line.startswith(("  ours", "  engine")))
+    assert ours.endswith('assistant\\n<think>"')
+    assert theirs.endswith('assistant\\n"')
+
+
+def test_the_setting_is_found_from_bills_too_with_one_encoder(audit, billing, monkeypatch):
+    made, make = [], Encoder.__init__
+    monkeypatch.setattr(Encoder, "__init__", lambda *given: made.append(None) or make(*given))
+    with billing(lambda _: -1) as url:
+        outcome = audit(url)
+    assert tomllib.loads(advice(outcome))["models"]["Tiny"] == {"options": {"enable_thinking": False}}
+    assert len(made) == 1
+
+
+def test_an_option_that_is_wrong_is_taken_away(audit, billing, catalogue):
+    with billing(lambda _: 0) as url:
+        outcome = audit(url, **catalogue("[models.Tiny]\noptions = { enable_thinking = false }"))
+    assert advice(outcome) == '[models."Tiny"]\noptions = {}\n'
+
+
+def test_the_host_is_found(audit, ids_of, catalogue, requests_file):
+    file = requests_file({"messages": [system(""), user("hi")]})  # vLLM keeps an empty message.
+    with mocks.rendering_engine(lambda _, body: ids_of(body)) as url:
+        outcome = audit(url, file)
+        again = audit(url, file, **catalogue(advice(outcome)))
+    assert (advice(outcome), again.exit_code) == ('[models."Tiny"]\nhost = "vllm"\n', 0)
+
+
+def test_a_setting_that_only_comes_closer_says_so(audit, billing):
+    with billing(lambda body: 5 if "tools" in body else -1) as url:
+        outcome = audit(url)
+    assert "3 of 6 would still differ" in outcome.stdout
+    assert "enable_thinking = false" in advice(outcome)
+
+
+def test_other_tokens_are_a_difference_though_the_counts_are_equal(audit, ids_of):
+    with mocks.rendering_engine(lambda _, body: [*ids_of(body)[:-1], 999_999]) as url:
+        outcome = audit(url)
+    assert (outcome.exit_code, advice(outcome)) == (1, "")
+    for said in "other tokens", "999999 is not in the model's vocabulary", "No host or switch":
+        assert said in outcome.stdout
+
+
+def test_each_request_in_a_file_goes_to_the_route_of_its_dialect(audit, ids_of, requests_file):
+    sent = []
+    file = requests_file(HI | {"stream": True}, HI | {"system": ""}, {"input": "hi"})
+    with mocks.rendering_engine(lambda *request: sent.append(request) or ids_of(HI)) as url:
+        outcome = audit(url, file, "--engine-model", "m")
+    assert outcome.exit_code == 0
+    assert sent[1:] == [
+        ("/v1/chat/completions/render", HI | {"model": "m", "max_tokens": 1}),
+        ("/v1/messages/render", HI | {"model": "m", "system": "", "max_tokens": 1}),
+        ("/v1/responses/render", {"input": "hi", "model": "m", "max_output_tokens": 16, "store": False}),
+    ]
+
+
+@pytest.mark.parametrize("dialect", ["chat", "anthropic", "responses"])
+def test_a_file_is_billed_only_after_a_warning(audit, ids_of, requests_file, dialect):
+    tokens = len(ids_of(HI))
+    body, path, usage = {
+        "chat": (HI, "/v1/chat/completions", {"prompt_tokens": tokens}),
+        "anthropic": (HI, "/v1/messages", {"input_tokens": 2, "cache_read_input_tokens": tokens - 2}),
+        "responses": ({"input": "hi"}, "/v1/responses", {"input_tokens": tokens}),
+    }[dialect]
+    with mocks.billing_engine(lambda asked, *_: (200 if asked == path else 404, {"usage": usage})) as url:
+        outcome = audit(url, requests_file(body), "--request", dialect)
+    warning, sending, *_ = outcome.stdout.splitlines()
+    assert (outcome.exit_code, "bill its input" in warning, sending.endswith(path)) == (0, True, True)
+
+
+def test_what_cannot_be_counted_is_named_and_not_sent(audit, billing, requests_file, tmp_path):
+    seen = []
+    file = requests_file(HI, 5, {"text": "hi"}, {"messages": [{"role": "cook"}]})
+    with billing(lambda _: 0, seen) as url:
+        outcome = audit(url, file, tmp_path / "absent.json")
+    assert (outcome.exit_code, len(seen)) == (2, 1)
+    for said in "expected an object", "`messages` or `input`", "messages[0].role", "No such file", "4 of 5":
+        assert said in outcome.stdout

@@ -81,3 +81,13 @@ def engine(answer):
             self.wfile.write(data)
 
     return _serving(Handler)
+
+
+def billing_engine(answer):
+    """An engine with no /render routes."""
+    return engine(lambda path, *rest: (404, {}) if path.endswith("/render") else answer(path, *rest))
+
+
+def rendering_engine(ids_of):
+    """`ids_of` takes a request's path and body."""
+    return engine(lambda path, _, body: (200, {"token_ids": ids_of(path, body)}))
