@@ -8,9 +8,9 @@ from tokencount.conversation import Json, Role
 
 Render = Callable[[list[Json], list[Json] | None], str]
 
-# Words that no template writes of its own accord.
-_FIRST, _SECOND, _NAME, _OTHER_NAME, _ARGUMENT = "Zqfirst", "Zqsecond", "zqname", "zqother", "Zqargument"
-_SYSTEM = "Zqsystem"
+# Words that no template writes of its own accord. They are looked for in lower case, which some impose.
+_FIRST, _SECOND, _SYSTEM, _ARGUMENT = "zqfirst", "zqsecond", "zqsystem", "zqargument"
+_NAME, _OTHER_NAME, _DESCRIPTION, _PARAMETER = "zqname", "zqother", "zqdescription", "zqparameter"
 _CALL_ID, _OTHER_ID = "call00001", "call00002"  # Nine letters and digits, as Mistral's templates insist.
 _BLANKS: tuple[Json, ...] = ({"content": ""}, {}, {"content": None})
 
@@ -33,17 +33,24 @@ class Traits:
     expands_references: bool
     looks_up_result_names: bool
     # What it drops without a word.
-    lost_roles: frozenset[Role]
+    lost_roles: frozenset[Role]  # Before the last turn.
+    loses_last_user_turn: bool
     outlines_losing_system: frozenset[Outline]
     outlines_losing_tools: frozenset[Outline]
     loses_calls: bool
     loses_parallel_calls: bool
     loses_text_or_calls_together: bool
+    loses_text_beside_calls_once_answered: bool
     shows_calls_without_arguments: bool
 
 
 def text_parts(texts: Iterable[str]) -> list[Json]:
     return [{"type": "text", "text": text} for text in texts]
+
+
+def reasoning_fields(reasoning: str) -> Json:
+    """vLLM and transformers between them offer it under all three names."""
+    return {"reasoning_content": reasoning, "reasoning": reasoning, "thinking": reasoning}
 
 
 def name_results(messages: list[Json]) -> None:
@@ -59,15 +66,14 @@ def name_results(messages: list[Json]) -> None:
                 message.pop("tool_call_id", None)
 
 
-def find_traits(render: Render) -> Traits:
-    """Raises ValueError, or what the template raises, if it cannot show even one user message."""
-    probe = _Probe(render)
+def find_traits(render: Render, has_tools: bool = False) -> Traits:
+    """For requests with tools or without. Raises what the template raises, if it refuses one user message."""
+    probe = _Probe(render, [_tool()] if has_tools else None)
     roles: tuple[Role, ...] = get_args(Role)
-    if _FIRST not in render([probe.message("user", _FIRST)], None):
-        raise ValueError("it does not show a user's message")
     outlines = [Outline(has_system, role) for has_system in (True, False) for role in roles]
-    shows_arguments = _ARGUMENT in probe.prompt(probe.tool_loop(), [_tool()])
-    shows_name = _NAME in probe.prompt(probe.tool_loop()[:2])
+    shows_arguments = _ARGUMENT in probe.prompt(probe.tool_loop())
+    shows_name = _OTHER_NAME in probe.prompt(probe.tool_loop(name=_OTHER_NAME)[:2])
+    shows_text_and_calls = probe.shows_text_and_calls()
     return Traits(
         roles_with_parts=frozenset(filter(probe.shows_parts, roles)),
         roles_needing_parts=frozenset(probe.roles_needing_parts),
@@ -79,31 +85,40 @@ def find_traits(render: Render) -> Traits:
         lost_roles=frozenset(
             role for role in roles if role != "system" and _FIRST not in probe.as_role(role, _FIRST)
         ),
+        loses_last_user_turn=_FIRST not in probe.prompt([probe.message("user", _FIRST)]),
         outlines_losing_system=frozenset(filter(probe.loses_system, outlines)),
         outlines_losing_tools=frozenset(filter(probe.loses_tools, outlines)),
         loses_calls=not shows_arguments and not shows_name,
         loses_parallel_calls=not probe.shows_parallel_calls(),
-        loses_text_or_calls_together=not probe.shows_text_and_calls(),
+        loses_text_or_calls_together=not shows_text_and_calls,
+        loses_text_beside_calls_once_answered=shows_text_and_calls and probe.loses_text_once_answered(),
         shows_calls_without_arguments=shows_name and not shows_arguments,
     )
 
 
 def _tool(**extras: Any) -> Json:
-    parameters = {"type": "object", "properties": {_SECOND: {"type": "string", "description": "A word"}}}
-    function = {"name": _NAME, "description": _FIRST, "parameters": parameters, **extras}
+    parameters = {"type": "object", "properties": {_PARAMETER: {"type": "string", "description": "A word"}}}
+    function = {"name": _NAME, "description": _DESCRIPTION, "parameters": parameters, **extras}
     return {"type": "function", "function": function}
 
 
 class _Probe:
     """Settles first how the template takes strings and calls, since the other probes contain both."""
 
-    def __init__(self, render: Render) -> None:
+    def __init__(self, render: Render, tools: list[Json] | None) -> None:
         self._render = render
+        self._tools = tools
         self.roles_needing_parts: set[Role] = set()
         self.arguments: Json | str = {"q": _ARGUMENT}
         self.blank = _BLANKS[0]
+        self._reasoning: Json = {}
         if _FIRST not in self.prompt([self.message("user", _FIRST)]):
-            self.roles_needing_parts = set(get_args(Role))
+            if _FIRST in self.prompt([self.message("user", text_parts([_FIRST]))]):
+                self.roles_needing_parts = set(get_args(Role))
+            else:
+                render([self.message("user", _FIRST)], tools)  # To hide it is a loss, to refuse it an error.
+        if not self.as_role("assistant", "Yes."):
+            self._reasoning = reasoning_fields("Well.")  # Some refuse a reply that has none.
         self._settle_calls()
         for role in get_args(Role):
             if _FIRST not in self.as_role(role, _FIRST) and self.shows_parts(role):
@@ -111,21 +126,22 @@ class _Probe:
 
     def prompt(self, messages: list[Json], tools: list[Json] | None = None) -> str:
         try:
-            return self._render(messages, tools)
+            return self._render(messages, tools or self._tools).lower()
         except Exception:
             return ""
 
     def message(self, role: Role, content: str | list[Json]) -> Json:
         if isinstance(content, str) and role in self.roles_needing_parts:
             content = text_parts([content])
-        return {"role": role, "content": content} | ({"tool_call_id": _CALL_ID} if role == "tool" else {})
+        beside = {"assistant": self._reasoning, "tool": {"tool_call_id": _CALL_ID}}
+        return {"role": role, "content": content, **beside.get(role, {})}
 
     def call(self, call_id: str = _CALL_ID, name: str = _NAME) -> Json:
         return {"id": call_id, "type": "function", "function": {"name": name, "arguments": self.arguments}}
 
     def tool_loop(self, result: str | list[Json] = "Found.", said: str = "", name: str = _NAME) -> list[Json]:
         turn = self.message("assistant", said) if said else {"role": "assistant", **self.blank}
-        calling = turn | {"tool_calls": [self.call(name=name)]}
+        calling = turn | self._reasoning | {"tool_calls": [self.call(name=name)]}
         return [self.message("user", "Hello."), calling, self.message("tool", result)]
 
     def as_role(self, role: Role, content: str | list[Json]) -> str:
@@ -157,19 +173,20 @@ class _Probe:
         return [self.message("system", _SYSTEM)] * outline.has_system + rest[outline.last_role]
 
     def loses_system(self, outline: Outline) -> bool:
-        messages = self.outlined(outline)
-        return outline.has_system and _SYSTEM not in (
-            self.prompt(messages) or self.prompt(messages, [_tool()])
-        )
+        return outline.has_system and _SYSTEM not in self.prompt(self.outlined(outline))
 
     def loses_tools(self, outline: Outline) -> bool:
         prompt = self.prompt(self.outlined(outline), [_tool()])
-        return not (_NAME in prompt and _FIRST in prompt and _SECOND in prompt)
+        return not (_NAME in prompt and _DESCRIPTION in prompt and _PARAMETER in prompt)
 
     def shows_text_and_calls(self) -> bool:
-        messages = self.tool_loop(said=_FIRST)
-        together = self.prompt(messages)
-        return _FIRST in together and (_ARGUMENT in together or _NAME in self.prompt(messages[:2]))
+        together = self.prompt(self.tool_loop(said=_FIRST))
+        unanswered = self.tool_loop(said=_FIRST, name=_OTHER_NAME)[:2]
+        return _FIRST in together and (_ARGUMENT in together or _OTHER_NAME in self.prompt(unanswered))
+
+    def loses_text_once_answered(self) -> bool:
+        later = [self.message("assistant", "Yes."), self.message("user", "Hello.")]
+        return _FIRST not in self.prompt(self.tool_loop(said=_FIRST) + later)
 
     def shows_parallel_calls(self) -> bool:
         one, two = self.tool_loop(), self.tool_loop()
@@ -185,7 +202,7 @@ class _Probe:
     def expands_references(self) -> bool:
         tools = [_tool(defer_loading=True)]
         referring = self.prompt(self.tool_loop([{"type": "tool_reference", "name": _NAME}]), tools)
-        return referring.count(_FIRST) > self.prompt(self.tool_loop(), tools).count(_FIRST)
+        return referring.count(_DESCRIPTION) > self.prompt(self.tool_loop(), tools).count(_DESCRIPTION)
 
     def looks_up_result_names(self) -> bool:
         messages = [*self.tool_loop(), *self.tool_loop(), self.message("tool", "Unasked.")]
@@ -201,7 +218,7 @@ class _Probe:
         for self.arguments in as_object, f'{{"q": "{_ARGUMENT}"}}':
             showing = []
             for self.blank in _BLANKS:
-                if _ARGUMENT in (prompt := self.prompt(self.tool_loop(), [_tool()])):
+                if _ARGUMENT in (prompt := self.prompt(self.tool_loop())):
                     showing.append((len(prompt), self.blank))
             if showing:
                 self.blank = min(showing, key=lambda pair: pair[0])[1]
