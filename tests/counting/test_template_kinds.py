@@ -36,6 +36,10 @@ FORGETS_PREAMBLES = each_message(
     "{% set answers = messages[loop.index:] | selectattr('role', 'eq', 'assistant') "
     "| rejectattr('tool_calls') | list %}{{ m.content if not (m.tool_calls and answers) }}" + CALLS
 )
+TOOLS_IN_A_FIRST_QUESTION = each_message(
+    "{{ tools if loop.first and m.role in ('system', 'user') }}{{ m.content }}"
+)
+LAST_REPLY_AS_A_PREFIX = each_message("{{ m.content }}{% if not loop.last %}" + CALLS + "{% endif %}")
 LAST_QUESTION = "{{ messages[0].content if messages[0].role == 'system' }}|{{ messages[-1].content | lower }}"
 RERANKER = "Query: " + each_message("{{ m.content if m.role == 'query' }}")
 ONLY_STRINGS = each_message("{% for c in m.tool_calls %}{{ '' + c.function.arguments }}{% endfor %}")
@@ -59,6 +63,10 @@ ONLY_STRINGS = each_message("{% for c in m.tool_calls %}{{ '' + c.function.argum
         (FORGETS_PREAMBLES, [user("hi"), assistant("Yes."), *SAID_AND_CALLED * 2], None, []),
         (FORGETS_PREAMBLES, [*PARALLEL, assistant("Green."), user("Thanks.")], None, []),
         (FORGETS_PREAMBLES, ANSWERED, None, LOST),
+        (TOOLS_IN_A_FIRST_QUESTION, [user("hi")], TOOLS, []),
+        (TOOLS_IN_A_FIRST_QUESTION, [assistant("Welcome."), user("hi")], TOOLS, ["omitted:tool"]),
+        (LAST_REPLY_AS_A_PREFIX, SAID_AND_CALLED, None, []),
+        (LAST_REPLY_AS_A_PREFIX, SAID_AND_CALLED[:2], None, LOST),
         (LAST_QUESTION, [system("One."), user("Pick It Up")], None, []),
         (LAST_QUESTION, [user("hi"), user("Pick It Up")], None, LOST),
         (RERANKER, [user("hi")], None, LOST),

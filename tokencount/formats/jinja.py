@@ -111,9 +111,11 @@ class JinjaFormat(Format):
         outline = Outline(turns[0].role == "system", last_role)
         if outline in traits.outlines_losing_system:
             yield Note.OMITTED_BLOCK
-        if tools and outline in traits.outlines_losing_tools:
+        if tools and (
+            outline in traits.outlines_losing_tools or turns[0].role in traits.first_roles_losing_tools
+        ):
             yield Note.OMITTED_TOOL
-        if _loses_text(turns, traits):
+        if _loses_text(turns, traits) or (turns[-1].calls and traits.loses_calls_in_last_turn):
             yield Note.OMITTED_BLOCK
         declared = {tool["function"]["name"] for tool in tools or ()}
         for turn in turns:

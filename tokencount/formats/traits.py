@@ -12,6 +12,7 @@ Render = Callable[[list[Json], list[Json] | None], str]
 _FIRST, _SECOND, _SYSTEM, _ARGUMENT = "zqfirst", "zqsecond", "zqsystem", "zqargument"
 _NAME, _OTHER_NAME, _DESCRIPTION, _PARAMETER = "zqname", "zqother", "zqdescription", "zqparameter"
 _CALL_ID, _OTHER_ID = "call00001", "call00002"  # Nine letters and digits, as Mistral's templates insist.
+_ANSWERING_ROLES: tuple[Role, ...] = ("assistant", "tool")
 _BLANKS: tuple[Json, ...] = ({"content": ""}, {}, {"content": None})
 
 
@@ -37,7 +38,9 @@ class Traits:
     loses_last_user_turn: bool
     outlines_losing_system: frozenset[Outline]
     outlines_losing_tools: frozenset[Outline]
+    first_roles_losing_tools: frozenset[Role]  # Of those that no outline begins with.
     loses_calls: bool
+    loses_calls_in_last_turn: bool
     loses_parallel_calls: bool
     loses_text_or_calls_together: bool
     loses_text_beside_calls_once_answered: bool
@@ -88,7 +91,9 @@ def find_traits(render: Render, has_tools: bool = False) -> Traits:
         loses_last_user_turn=_FIRST not in probe.prompt([probe.message("user", _FIRST)]),
         outlines_losing_system=frozenset(filter(probe.loses_system, outlines)),
         outlines_losing_tools=frozenset(filter(probe.loses_tools, outlines)),
+        first_roles_losing_tools=frozenset(filter(probe.loses_tools_after, _ANSWERING_ROLES)),
         loses_calls=not shows_arguments and not shows_name,
+        loses_calls_in_last_turn=not shows_name and _ARGUMENT not in probe.prompt(probe.tool_loop()[:2]),
         loses_parallel_calls=not probe.shows_parallel_calls(),
         loses_text_or_calls_together=not shows_text_and_calls,
         loses_text_beside_calls_once_answered=shows_text_and_calls and probe.loses_text_once_answered(),
@@ -178,6 +183,10 @@ class _Probe:
     def loses_tools(self, outline: Outline) -> bool:
         prompt = self.prompt(self.outlined(outline), [_tool()])
         return not (_NAME in prompt and _DESCRIPTION in prompt and _PARAMETER in prompt)
+
+    def loses_tools_after(self, first_role: Role) -> bool:
+        prompt = self.prompt([self.message(first_role, "Yes."), self.message("user", "Hello.")], [_tool()])
+        return bool(prompt) and _DESCRIPTION not in prompt
 
     def shows_text_and_calls(self) -> bool:
         together = self.prompt(self.tool_loop(said=_FIRST))
