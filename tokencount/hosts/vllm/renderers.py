@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import chain
 
 from tokencount.conversation import Conversation, Json, Message, Note, Options, Reference, Switches
 from tokencount.errors import UncountableError
@@ -135,7 +136,7 @@ class _Template(Renderer):
         messages = [_message(turn, takes_parts, knows_developer) for turn in turns]
         if not knows_developer and any(turn.sent.get("role") == "developer" for turn in turns):
             messages = _with_one_system_message(messages)
-        if format_.traits.looks_up_result_names:
+        if format_.traits_for(tools).looks_up_result_names:
             name_results(messages)
         variables = {
             **format_.special_tokens,
@@ -241,7 +242,11 @@ def _losses(conversation: Conversation, prompt: str, expands_references: bool) -
             yield Note.OMITTED_TOOL
         role = turn.sent.get("role", turn.role)
         if any(turn.texts) and (names or role in ("developer", "function") or (index and role == "system")):
-            last_of_each_kind[role, bool(names), len(names) < len(turn.texts)] = turn.texts[-1:]
-    for (text,) in last_of_each_kind.values():
+            last_of_each_kind[role, bool(names), len(names) < len(turn.texts)] = [
+                text
+                for text in (turn.texts[0], turn.texts[-1])
+                if not (expands_references and isinstance(text, Reference))
+            ]
+    for text in chain.from_iterable(last_of_each_kind.values()):
         if text.strip() not in prompt and repr(text)[1:-1] not in prompt:
             yield Note.OMITTED_BLOCK
