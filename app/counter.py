@@ -95,11 +95,14 @@ class Counter:
                 results[index] = {"error": error.as_json()}
         return Answer({"results": [results[index] for index in range(len(requests))]}, counts)
 
+    def applies_options(self, host: str) -> bool:
+        return dialect_applies_options(host, self._request_options)
+
     @wire_errors()
     def prepare(self, dialect: Endpoint, request: Any, tally: Tally) -> Job:
         named = nested(request, "model")
         entry = self.models.catalogue.find(named) if isinstance(named, str) else None
-        with_options = dialect_applies_options(entry.host if entry else "published", self._request_options)
+        with_options = self.applies_options(entry.host) if entry else self._request_options
         name, subject = dialect.dialect.read(request, tally, with_options)
         if entry is None:
             raise UncountableError(

@@ -92,8 +92,9 @@ def wire_errors() -> Iterator[None]:
     try:
         yield
     except errors.Error as error:
-        if type(error) not in WIRE_ERRORS:
+        kind = next((each for each in type(error).__mro__ if each in WIRE_ERRORS), None)
+        if kind is None or (isinstance(error, RequestError) and kind is not type(error)):
             raise
-        ours = WIRE_ERRORS[type(error)](str(error))
+        ours = WIRE_ERRORS[kind](str(error))
         vars(ours).update(vars(error))
         raise ours from None

@@ -7,6 +7,7 @@
 
 from tokencount.errors import (
     ConfigError,
+    DoesNotFitError,
     Error,
     FieldError,
     ModelUnavailableError,
@@ -22,6 +23,7 @@ from tokencount.results import Count
 __all__ = [
     "ConfigError",
     "Count",
+    "DoesNotFitError",
     "Error",
     "FieldError",
     "Model",

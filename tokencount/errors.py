@@ -93,3 +93,16 @@ class UncountableError(RequestError):
     Traceback (most recent call last):
     tokencount.errors.UncountableError: messages[0].content[0]: an image URL must start with ...
     """
+
+
+class DoesNotFitError(UncountableError):
+    """No method brings the request within its budget. `least` is the least count that they reached.
+
+    >>> model.fit([{"role": "user", "content": "hi"}], tokens=5)
+    Traceback (most recent call last):
+    tokencount.errors.DoesNotFitError: the request cannot be made to fit 5 tokens: the least is 13
+    """
+
+    def __init__(self, budget: int, least: int) -> None:
+        super().__init__(f"the request cannot be made to fit {budget} tokens: the least is {least}")
+        self.least = least

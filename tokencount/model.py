@@ -8,8 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from tokencount.actions.diff import diff
+from tokencount.actions.fit import Method, fit
 from tokencount.conversation import Conversation, Json, Switches
 from tokencount.dialects.base import Dialect
+from tokencount.dialects.builder import without_nulls
 from tokencount.dialects.table import dialect_named, dialect_of
 from tokencount.dialects.values import plain, whole_characters
 from tokencount.errors import FieldError, ModelUnavailableError, RequestError
@@ -20,8 +23,8 @@ from tokencount.models.cache import load_slot
 from tokencount.models.catalogue import Entry, load_catalogue
 from tokencount.models.files import fingerprint
 from tokencount.models.names import resolve, with_host, with_options
-from tokencount.pipeline import Pipeline
-from tokencount.results import Count, Explanation, Part
+from tokencount.pipeline import Counted, Pipeline
+from tokencount.results import Comparison, Count, Explanation, Fitted, Part
 from tokencount.settings import ModelSettings
 
 Input = str | Mapping[str, Any] | Sequence[Any]  # A text, a request, or the messages of one.
@@ -86,8 +89,7 @@ class Model:
         >>> model.count({"input": "hi"})
         13
         """
-        counted = self._pipeline.count(self._subject(given, dialect))
-        return Count(counted.tokens, counted.notes)
+        return _count(self._pipeline.count(self._subject(given, dialect)))
 
     def explain(self, given: Input, /, *, dialect: DialectName | None = None) -> Explanation:
         """Where the tokens go.
@@ -96,8 +98,7 @@ class Model:
         [('input', 1), ('template', 12)]
         """
         found = explain(self._pipeline, self._subject(given, dialect))
-        count = Count(found.count.tokens, found.count.notes)
-        return Explanation(count, [Part(**part) for part in found.parts], found.prompt)
+        return Explanation(_count(found.count), [Part(**part) for part in found.parts], found.prompt)
 
     def render(self, given: Input, /, *, dialect: DialectName | None = None) -> str:
         """The prompt, up to where the reply begins. Images are no part of it.
@@ -124,26 +125,86 @@ class Model:
         """
         return self._pipeline.encoder.decode(list(map(operator.index, ids)))
 
+    def fit(
+        self,
+        given: Input,
+        /,
+        *,
+        tokens: int | None = None,
+        methods: Sequence[Method] | None = None,
+        stride: int | None = None,
+        dialect: DialectName | None = None,
+    ) -> Fitted:
+        """A copy of a request that fits in so many tokens, or the start of a text that does.
+
+        `tokens` is by default the context window, less the room that the request keeps for its reply. The
+        `methods` (drop, clear, shorten) run in order, each only as far as it must. With a `stride`, the cut
+        moves only once in so many tokens as a conversation grows, which spares the engine's prefix cache.
+
+        >>> turns = [("user", "Name a tea."), ("assistant", "Assam."), ("user", "hi")]
+        >>> fitted = model.fit([{"role": role, "content": said} for role, said in turns], tokens=15)
+        >>> fitted.request, fitted.tokens
+        ([{'role': 'user', 'content': 'hi'}], 13)
+        """
+        original = plain(given)
+        chosen, body = (
+            _request({"text": original}, "chat") if isinstance(original, str) else _request(original, dialect)
+        )
+        wanted = {"tokens": tokens, "methods": methods, "stride": stride}
+        asked = body["fit"] if isinstance(body.get("fit"), dict) else {}
+        body["fit"] = asked | without_nulls(plain(wanted))
+        found = fit(self._pipeline, chosen, body, self._read(chosen, body), self._applies_options)
+        field = "text" if isinstance(body.get("text"), str) else chosen.messages_field
+        if isinstance(original, dict):
+            changed = {field: found.request[field]} if found.changes else {}
+            request = {key: value for key, value in original.items() if key != "fit"} | changed
+        else:
+            request = found.request[field]
+        return Fitted(request, _count(found.counted), found.original_tokens, found.changes)
+
+    def diff(self, before: Input, after: Input, /, *, dialect: DialectName | None = None) -> Comparison:
+        """How much of one prompt a prefix cache could reuse for the next, and where they part.
+
+        >>> before = {"instructions": "Be brief.", "input": "hi"}
+        >>> found = model.diff(before, before | {"instructions": "Be kind."})
+        >>> found.shared_tokens, found.first_difference.path
+        (10, 'instructions')
+        """
+        found = diff(self._pipeline, self._subject(before, dialect), self._subject(after, dialect))
+        return Comparison(
+            _count(found.before), _count(found.after), found.shared_tokens, found.first_difference
+        )
+
+    @property
+    def _applies_options(self) -> bool:
+        return dialect_applies_options(self.host, self._request_options)
+
     def _subject(self, given: Input, dialect: str | None) -> str | Conversation:
-        if isinstance(given, str):
-            return whole_characters(given)
-        chosen, body = self._request(given, dialect)
-        subject = chosen.read(
-            body | {"model": self.id}, Tally(0), dialect_applies_options(self.host, self._request_options)
-        ).subject
+        return (
+            whole_characters(given)
+            if isinstance(given, str)
+            else self._read(*_request(plain(given), dialect))
+        )
+
+    def _read(self, dialect: Dialect, body: Json) -> str | Conversation:
+        subject = dialect.read(body | {"model": self.id}, Tally(0), self._applies_options).subject
         if subject is None:
             raise RequestError("a request needs `text`, `messages` or `input`")
         return subject
 
-    @staticmethod
-    def _request(given: Input, dialect: str | None) -> tuple[Dialect, Json]:
-        body = plain(given)
-        if not isinstance(body, dict | list):
-            raise FieldError("expected a text, a request or a list of messages")
-        if isinstance(body, dict) and isinstance(body.get("extra_body"), dict):
-            body |= body.pop("extra_body")  # As the SDKs send it.
-        chosen = dialect_named(dialect) if dialect else dialect_of(body)
-        return chosen, body if isinstance(body, dict) else {chosen.messages_field: body}
+
+def _request(given: object, dialect: str | None) -> tuple[Dialect, Json]:
+    if isinstance(given, dict):
+        extra = given.get("extra_body")
+        given = given | (extra if isinstance(extra, dict) else {})  # As the SDKs send it.
+    elif not isinstance(given, list):
+        raise FieldError("expected a text, a request or a list of messages")
+    chosen = dialect_named(dialect) if dialect else dialect_of(given)
+    return chosen, given if isinstance(given, dict) else {chosen.messages_field: given}
+
+
+def _count(counted: Counted) -> Count:
+    return Count(counted.tokens, counted.notes)
 
 
 def load(

@@ -1,10 +1,11 @@
 """A loaded model, and the steps from a conversation to its count: host, format, encoder."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from tokencount.conversation import Conversation, Json, Note, Switches
+from tokencount.conversation import Conversation, Image, Json, Note, Switches
 from tokencount.encoders.encoder import Encoder
 from tokencount.errors import UncountableError
 from tokencount.formats import Format, Prompt
@@ -12,6 +13,8 @@ from tokencount.formats.switches import Choices
 from tokencount.hosts import Arrangement, Equipment, Host
 from tokencount.hosts.table import HOSTS
 from tokencount.images.tokens import UNSEEN_IMAGE_TOKENS, image_tokens
+
+Measure = Callable[[Image], int | None]
 
 
 class Counted(NamedTuple):
@@ -43,15 +46,15 @@ class Pipeline:
     switches: Switches
     host: str = "published"
 
-    def count(self, subject: str | Conversation) -> Counted:
-        layout = self.lay_out(subject)
+    def count(self, subject: str | Conversation, measure: Measure = image_tokens) -> Counted:
+        layout = self.lay_out(subject, measure)
         tokens, fell_back = self.encoder.count(layout.prompt.segments)
         return Counted(self.id, tokens + sum(layout.image_tokens.values()), layout.notes, fell_back)
 
-    def lay_out(self, subject: str | Conversation) -> Layout:
+    def lay_out(self, subject: str | Conversation, measure: Measure = image_tokens) -> Layout:
         if isinstance(subject, str):
             return Layout(Prompt([(subject, True)]), {}, frozenset())
-        measured = {image.path: image_tokens(image) for image in subject.images}
+        measured = {image.path: measure(image) for image in subject.images}
         arrangement = self._host.lay_out(subject)
         notes = arrangement.prompt.notes
         if None in measured.values() or (measured and not self._host.measures_images):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 
 class Count(int):
@@ -41,3 +41,42 @@ class Explanation:
     @property
     def notes(self) -> tuple[str, ...]:
         return self.tokens.notes
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str  # In the request as it came.
+    change: str  # `dropped`, `cleared` or `shortened`.
+
+
+@dataclass(frozen=True)
+class Fitted:
+    request: Any = field(repr=False)  # Of the kind that was given: a text, a request or messages.
+    tokens: Count
+    original_tokens: int
+    changes: list[Change]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.tokens.notes
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The part that holds the first token that differs, and the start of each prompt from there."""
+
+    path: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before_tokens: Count
+    after_tokens: Count
+    shared_tokens: int  # The most that a prefix cache could reuse.
+    first_difference: Difference | None  # None if that is all of the first prompt.
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(sorted({*self.before_tokens.notes, *self.after_tokens.notes}))

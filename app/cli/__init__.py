@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from app.cli.acting import diff, fit, split
 from app.cli.audit import audit
 from app.cli.count import count
 from app.cli.keys import keys
@@ -11,7 +12,7 @@ from app.cli.models import models, pull
 from app.cli.serve import quickstart, serve
 from app.cli.tables import describe
 from app.settings import Settings
-from tokencount.errors import ConfigError, ModelUnavailableError
+from tokencount.errors import Error
 
 
 class _Failure(click.ClickException):
@@ -24,11 +25,11 @@ class _Command(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly for `| head`.
-        except (ConfigError, ModelUnavailableError, OSError) as error:
+        except (Error, OSError) as error:
             raise _Failure(describe(error)) from None
 
 
-@click.group(cls=_Command, commands=[serve, quickstart, pull, models, keys, count, audit])
+@click.group(cls=_Command, commands=[serve, quickstart, pull, models, keys, count, fit, split, diff, audit])
 @click.version_option(package_name="tokencount")
 @click.pass_context
 def main(context: click.Context) -> None:

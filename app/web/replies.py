@@ -71,6 +71,33 @@ class ExplainReply(ChatReply):
     pieces_truncated = fields.Boolean()
 
 
+class Change(Schema):
+    path = fields.String(required=True)
+    change = _word("dropped", "cleared", "shortened")
+
+
+class FitReply(ChatReply):
+    original_tokens = _tokens()
+    notes = _many(_word(*map(str, Note)))
+    request = fields.Dict(required=True, metadata={"description": "Ready to send."})
+    changes = _many(Change, about="In the request's order, by its paths as it came.")
+
+
+class Difference(Schema):
+    path = fields.String(required=True)
+    before = fields.String(required=True)
+    after = fields.String(required=True)
+
+
+class DiffReply(Schema):
+    model = fields.String(required=True)
+    before_tokens = _tokens()
+    after_tokens = _tokens()
+    shared_tokens = _tokens()
+    notes = _many(_word(*map(str, Note)))
+    first_difference = fields.Nested(Difference, required=True, allow_none=True)
+
+
 class BatchResult(Schema):
     """Either `model`, `tokens` and `notes`, or `error`."""
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from marshmallow import EXCLUDE, Schema, ValidationError
+from marshmallow.exceptions import SCHEMA
 
 from tokencount.conversation import Conversation, Json, Options
 from tokencount.dialects.builder import Builder
@@ -43,6 +44,8 @@ def first_problem(messages: Any, path: str = "") -> str:
     if isinstance(messages, list):
         return first_problem(messages[0], path)
     key, inner = next(iter(messages.items()))
+    if key == SCHEMA:  # A fault of the object itself.
+        return first_problem(inner, path)
     return first_problem(inner, f"{path}[{key}]" if isinstance(key, int) else f"{path}.{key}")
 
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from tokencount.conversation import Conversation, Json, Tool
 from tokencount.encoders.encoder import Tokens
 from tokencount.encoders.nfc import composed
-from tokencount.explain.spans import Span, find_spans
+from tokencount.explain.spans import find_spans
+from tokencount.hosts import Arrangement
 from tokencount.pipeline import Counted, Pipeline
 
 _TOP_LEVEL_TEXTS = ("system", "instructions")
@@ -30,11 +31,15 @@ def explain(model: Pipeline, subject: str | Conversation) -> Attribution:
     if isinstance(subject, str) or layout.arrangement is None:
         parts: list[Json] = [{"path": "text", "tokens": total}]
     else:
-        _, arranged, host = layout.arrangement
-        shares = _shares(find_spans(host, arranged, prompt), prompt, tokens)
-        shares.update(layout.image_tokens)
+        shares = Counter(layout.image_tokens)
+        for path, owned in owned_tokens(layout.arrangement, tokens):
+            shares[path] += len(owned)
         described = dict(_parts(subject))
-        described |= {tool.path: _of_tool(tool) for tool in arranged.tools if tool.path not in described}
+        described |= {
+            tool.path: _of_tool(tool)
+            for tool in layout.arrangement.conversation.tools
+            if tool.path not in described
+        }
         parts = [{**part, "tokens": shares[path]} for path, part in described.items()]
     parts.append({"path": "template", "tokens": total - sum(part["tokens"] for part in parts)})
     return Attribution(Counted(model.id, total, layout.notes, tokens.fell_back), parts, prompt, tokens)
@@ -61,23 +66,22 @@ def _of_tool(tool: Tool) -> Json:
     return {"path": tool.path, "name": tool.name}
 
 
-def _shares(spans: Iterable[Span], prompt: str, tokens: Tokens) -> Counter[str]:
-    """A token goes to the first span that it overlaps."""
+def owned_tokens(arrangement: Arrangement, tokens: Tokens) -> Iterator[tuple[str, range]]:
+    """Paths, each with a run of the prompt's tokens. A token goes to the first span that it overlaps."""
+    prompt = arrangement.prompt.text
 
     def size(text: str) -> int:
         if text.isascii():
             return len(text)
         return len((composed(text) if tokens.composed else text).encode())
 
-    shares: Counter[str] = Counter()
     ends = tokens.ends
     position = offset = taken = 0
-    for span in spans:
+    for span in find_spans(arrangement.host, arrangement.conversation, prompt):
         if span.start == span.end:
             continue
         start = offset + size(prompt[position : span.start])
         position, offset = span.end, start + size(prompt[span.start : span.end])
         first = max(bisect_right(ends, start), taken)
         taken = min(max(bisect_left(ends, offset) + 1, bisect_right(ends, offset), first), len(ends))
-        shares[span.owner] += taken - first
-    return shares
+        yield span.owner, range(first, taken)

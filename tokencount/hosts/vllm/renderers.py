@@ -128,7 +128,12 @@ class _Template(Renderer):
             *earlier, last = conversation.messages
             if not last.texts and not self._takes_parts[False]:  # No content is an empty string then.
                 conversation = conversation._replace(messages=(*earlier, last._replace(texts=("",))))
-            return continued(self.render, conversation)
+            prompt = continued(self.render, conversation)
+            said = last.texts[-1:] if self._takes_parts[False] else last.texts
+            refuse_if(
+                any(text.strip() not in prompt.text for text in said)
+            )  # transformers looks for it whole.
+            return prompt
         tools = _tools(conversation)
         format_, takes_parts = self._templates[tools is not None], self._takes_parts[tools is not None]
         turns, source = conversation.messages, format_.template.source

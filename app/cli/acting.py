@@ -1,0 +1,166 @@
+"""`tokencount fit`, `split` and `diff`. Results go to standard output, and remarks to standard error."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import tokencount
+from app.cli import inputs
+from app.cli.tables import complain, printable
+from app.settings import Settings
+from tokencount.dialects.strict_json import parse_body
+from tokencount.dialects.table import DIALECTS
+from tokencount.errors import RequestError
+from tokencount.hosts.table import HOSTS
+
+_FILE = click.Path(dir_okay=False, allow_dash=True)
+
+
+def _reads_requests(command: Callable[..., None]) -> Callable[..., None]:
+    options: list[Callable[..., Callable[..., None]]] = [
+        click.option(
+            "--model", metavar="NAME", help="An id, alias, hub name or folder. By default, the body's."
+        ),
+        click.option("--host", type=click.Choice(list(HOSTS)), help="The engine whose layout counts."),
+        click.option(
+            "--request",
+            "dialect",
+            type=click.Choice([*DIALECTS, "auto"]),
+            help="The body's dialect. By default its marks tell, and what starts with no { or [ is a text.",
+        ),
+        click.option("--text", "is_text", is_flag=True, help="Read a text, whatever it starts with."),
+        click.option("--json", "as_json", is_flag=True, help="Print the whole result, as the API gives it."),
+        click.pass_obj,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("file", type=_FILE, default="-")
+@click.option(
+    "--tokens", type=click.IntRange(0), help="By default, the context window less the reply's room."
+)
+@click.option(
+    "--method",
+    "methods",
+    type=click.Choice(["drop", "clear", "shorten"]),
+    multiple=True,
+    help="Give it once for each, in order. By default, drop.",
+)
+@click.option("--stride", type=click.IntRange(1), help="Move the cut only once in so many tokens.")
+@_reads_requests
+def fit(
+    settings: Settings,
+    file: str,
+    tokens: int | None,
+    methods: tuple[Any, ...],
+    stride: int | None,
+    model: str | None,
+    host: str | None,
+    dialect: Any,
+    is_text: bool,
+    as_json: bool,
+) -> None:
+    """Print a request, or the start of a text, that fits a number of tokens. Exits 1 if it cannot."""
+    given = _read(file, is_request=bool(dialect), is_text=is_text)
+    counting = _load(settings, model, host, given)
+    try:
+        fitted = counting.fit(
+            given, tokens=tokens, methods=methods or None, stride=stride, dialect=_named(dialect)
+        )
+    except tokencount.DoesNotFitError as error:
+        complain(f"{file}: {error}")
+        sys.exit(1)
+    if as_json:
+        _echo_json({"model": counting.id, **asdict(fitted), "notes": fitted.notes})
+        return
+    changes = [
+        f"{number} {change}" for change, number in Counter(each.change for each in fitted.changes).items()
+    ]
+    complain(", ".join([f"{fitted.tokens} of {fitted.original_tokens} tokens", *changes, *fitted.notes]))
+    if isinstance(fitted.request, str):
+        click.echo(fitted.request.encode(), nl=False)
+    else:
+        _echo_json(fitted.request)
+
+
+@click.command()
+@click.argument("file", type=_FILE, default="-")
+@click.option("--model", required=True, metavar="NAME", help="An id, alias, hub name or folder.")
+@click.option("--max-tokens", required=True, type=click.IntRange(1), help="The most in one chunk.")
+@click.option("--overlap", default=0, type=click.IntRange(0), help="Tokens that a chunk repeats of the last.")
+def split(file: str, model: str, max_tokens: int, overlap: int) -> None:
+    """Print a text's chunks as JSON, each with its offsets and tokens."""
+    text, counting = _read(file, is_request=False, is_text=True), tokencount.load(model)
+    chunks = counting.split(text, max_tokens=max_tokens, overlap=overlap)
+    _echo_json({"model": counting.id, "tokens": counting.count(text), "chunks": list(map(asdict, chunks))})
+
+
+@click.command()
+@click.argument("before", type=_FILE)
+@click.argument("after", type=_FILE)
+@_reads_requests
+def diff(
+    settings: Settings,
+    before: str,
+    after: str,
+    model: str | None,
+    host: str | None,
+    dialect: Any,
+    is_text: bool,
+    as_json: bool,
+) -> None:
+    """Say how much of the first prompt a prefix cache could reuse for the second, and where they part."""
+    old, new = (_read(file, is_request=bool(dialect), is_text=is_text) for file in (before, after))
+    counting, other = (_load(settings, model, host, given) for given in (old, new))
+    if counting.id != other.id:
+        raise click.UsageError(f"the requests name {counting.id} and {other.id}; choose one with --model")
+    found = counting.diff(old, new, dialect=_named(dialect))
+    if as_json:
+        _echo_json({"model": counting.id, **asdict(found), "notes": found.notes})
+        return
+    notes = f" ({', '.join(found.notes)})" if found.notes else ""
+    click.echo(
+        f"{found.before_tokens} tokens before, {found.after_tokens} after, "
+        f"{found.shared_tokens} shared{notes}."
+    )
+    if (difference := found.first_difference) is None:
+        click.echo("The second prompt starts with the whole of the first.")
+    else:
+        click.echo(f"They part in {difference.path}:")
+        click.echo(f"  before: {printable(difference.before)}\n  after:  {printable(difference.after)}")
+
+
+def _read(file: str, *, is_request: bool, is_text: bool) -> Any:
+    try:
+        with click.open_file(file, "rb") as opened:
+            text = inputs.decode(next(inputs.whole(opened)).data)
+        return (
+            text if is_text or not (is_request or text.lstrip().startswith(("{", "["))) else parse_body(text)
+        )
+    except RequestError as error:
+        hint = "" if is_request or is_text else "; for a text, add --text"
+        raise RequestError(f"{file}: {error}{hint}") from None
+
+
+def _load(settings: Settings, name: str | None, host: str | None, given: Any) -> tokencount.Model:
+    if name is None and isinstance(given, dict) and isinstance(given.get("model"), str):
+        name = given["model"]
+    if name is None:
+        raise click.UsageError("give --model NAME")
+    return tokencount.load(name, host=host, request_options=settings.request_options)
+
+
+def _named(dialect: Any) -> Any:
+    return None if dialect == "auto" else dialect
+
+
+def _echo_json(value: object) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False).encode())

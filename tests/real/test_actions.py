@@ -1,0 +1,41 @@
+"""Fit and diff on each real model."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.support import fitting
+from tests.support.api import CHAT, assistant, tool_loop, user
+
+GLM = "GLM-5.2-3BIT-REAP"
+
+
+@pytest.fixture(params=["published", "vllm"])
+def hosted(request, real_api, monkeypatch):
+    """The same loaded models, under each host."""
+    models = real_api.service.models
+    get, find = models.get, models.catalogue.find
+    monkeypatch.setattr(models, "get", lambda entry: get(entry).under(request.param))
+    monkeypatch.setattr(models.catalogue, "find", lambda name: replace(find(name), host=request.param))
+    return real_api
+
+
+def test_fitted_requests_keep_the_rules(hosted, model):
+    for dialect in fitting.PATHS:
+        fitting.fitted_requests_keep_the_rules(hosted, model, dialect, range(4))
+        fitting.dropping_takes_the_fewest_units(hosted, model, dialect)
+
+
+def test_a_stride_keeps_the_prefix(real_api, model):
+    fitting.a_stride_keeps_the_prefix(real_api, model)
+
+
+def test_diff_names_the_message_whose_reasoning_glm_strips(real_api):
+    before = [user("tea " * 25_000), assistant("Yes."), *tool_loop(reasoning="Look it up.")]
+    pair = {"before": before, "after": [*before, assistant("Green."), user("More?")]}
+    reply = real_api.post(
+        f"{CHAT}/diff", {side: {"model": GLM, "messages": each} for side, each in pair.items()}
+    ).json
+    difference = reply["first_difference"]
+    assert (difference["path"], reply["shared_tokens"] > 25_000) == ("messages[3]", True)
+    assert (difference["before"][:11], difference["after"][:8]) == ("Look it up.", "</think>")
