@@ -1,5 +1,5 @@
 """The API's routes."""
 
-from app.blueprints import acting, counting, health, metrics, models
+from app.blueprints import acting, counting, engines, health, metrics, models, splitting
 
-BLUEPRINTS = [module.blueprint for module in (counting, acting, models, health, metrics)]
+BLUEPRINTS = [module.blueprint for module in (counting, acting, splitting, engines, models, health, metrics)]

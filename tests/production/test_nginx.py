@@ -42,6 +42,12 @@ def test_counting_comes_here_and_messages_go_to_the_engine(front):
     assert post(front, "/v1/messages?beta=true", body).json == {"engine": "/v1/messages?beta=true"}
 
 
+def test_the_engines_tokenizer_routes_come_here(front):
+    ids = post(front, "/tokenize", {"model": "Tiny", "prompt": "Hello"}).json["tokens"]
+    assert post(front, "/detokenize", {"model": "Tiny", "tokens": ids}).json["prompt"] == "Hello"
+    assert len(post(front, f"{CHAT}/split", THREE | {"max_tokens": 3}).json["chunks"]) == 1
+
+
 @pytest.mark.parametrize(
     "path",
     [

@@ -1,12 +1,13 @@
 """One model's encoder: it chooses between the fast one and the reference for each prompt."""
 
 from array import array
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from tokencount.encoders import Segment
+from tokencount.encoders.alphabet import bytes_of
 from tokencount.encoders.fast import FastEncoder, is_miscounted
 from tokencount.encoders.nfc import composed
 from tokencount.encoders.vocabulary import Reference, Vocabulary, load_reference
@@ -41,6 +42,11 @@ class Encoder:
     def name(self) -> str:
         return "fastokens" if self._fast else self._vocabulary.reference_name
 
+    @property
+    def special_tokens(self) -> Mapping[str, str]:
+        """Those that the model's files name, such as `bos_token`."""
+        return self._vocabulary.special_tokens
+
     @cached_property
     def automatic_ids(self) -> tuple[list[int], list[int]]:
         """What the post-processor of tokenizer.json puts before a text, and after it."""
@@ -62,6 +68,18 @@ class Encoder:
         if spelled is None:
             raise RequestError(f"the id {token} is not in the model's vocabulary")
         return spelled
+
+    def pieces(self, ids: Iterable[int]) -> dict[int, bytes]:
+        """What each id adds to a text. It may be only part of a character."""
+        # Decoders drop the space of a text's first word, so each token is decoded after another.
+        decoder, lead = self._decoder(), self.ids([("a", True)])
+        skipped = len(decoder.decode(lead))
+        pieces = {}
+        for token in set(ids):
+            text = decoder.decode([*lead, token])[skipped:]
+            raw = bytes_of(self.spelling(token)) if "\ufffd" in text else None
+            pieces[token] = raw or text.encode()
+        return pieces
 
     def count(self, segments: list[Segment]) -> tuple[int, bool]:
         """The number of tokens, and whether the fast encoder had to leave them to the reference."""

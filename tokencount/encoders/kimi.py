@@ -10,6 +10,8 @@ import fastokens
 
 from tokencount.conversation import Json
 from tokencount.encoders import Segment
+from tokencount.encoders.alphabet import spelled
+from tokencount.encoders.tokenizer_json import special_tokens
 from tokencount.encoders.vocabulary import AddedToken, MissingFilesError, Reference, Vocabulary, sha256_of
 from tokencount.runs import LONG_RUN, long_runs
 
@@ -50,7 +52,7 @@ class KimiRanks(Vocabulary):
             raise ValueError(f"{path} does not end at rank {first - 1}, just before the special tokens")
         numbers = range(first, first + _SPECIAL_TOKENS)
         added = (AddedToken(names.get(number, f"<|reserved_token_{number}|>"), number) for number in numbers)
-        return cls(path, sha256_of(path), tuple(added))
+        return cls(path, sha256_of(path), tuple(added), special_tokens(config))
 
     @property
     def special_ids(self) -> dict[str, int]:
@@ -112,7 +114,7 @@ class _Tiktoken:
 
     def spelling(self, token: int) -> str | None:
         try:
-            return self._encoding.decode_single_token_bytes(token).decode(errors="replace")
+            return self.markers.get(token) or spelled(self._encoding.decode_single_token_bytes(token))
         except KeyError:
             return None
 

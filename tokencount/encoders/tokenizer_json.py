@@ -20,7 +20,7 @@ class TokenizerJson(Vocabulary):
 
     @classmethod
     def read(cls, path: Path, config: Json) -> Self:
-        return cls(path, sha256_of(path), tuple(_added_tokens(config)))
+        return cls(path, sha256_of(path), tuple(_added_tokens(config)), special_tokens(config))
 
     def fast_tokenizer(self) -> fastokens.Tokenizer:
         tokenizer = fastokens.Tokenizer.from_file(str(self.path))
@@ -33,6 +33,10 @@ class TokenizerJson(Vocabulary):
 
     def reference(self) -> Reference:
         return _Tokenizers(self)
+
+
+def special_tokens(config: Json) -> dict[str, str]:
+    return {name: token["content"] for name, token in named_tokens(config).items()}
 
 
 def named_tokens(config: Json) -> dict[str, Json]:

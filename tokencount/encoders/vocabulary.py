@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Protocol, Self
@@ -62,6 +62,7 @@ class Vocabulary(ABC):
     path: Path = field(compare=False)
     sha256: str
     added_tokens: tuple[AddedToken, ...] = ()
+    special_tokens: Mapping[str, str] = field(default_factory=dict, compare=False)  # Such as `bos_token`.
 
     @classmethod
     @abstractmethod

@@ -83,6 +83,11 @@ class Catalogue:
             (entry for entry in self.known if (entry.repo or "").casefold() == name.casefold() != ""), None
         )
 
+    def find_as_engine(self, name: str) -> Entry | None:
+        """Engines name a model as its repository, which here wins over an alias with `*`."""
+        upstream = (entry for entry in self if entry.repo and entry.repo.casefold() == name.casefold())
+        return self.find_exactly(name) or next(upstream, None) or self.find(name)
+
     def require(self, name: str) -> Entry:
         if entry := self.find(name):
             return entry
