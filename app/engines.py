@@ -98,9 +98,8 @@ def tokenize(counter: Counter, body: bytes) -> Answer:
 def detokenize(counter: Counter, body: bytes) -> Answer:
     request = DETOKENIZE.check(parse_body(body))
     encoder, ids = _model_named(counter.models, request.get("model")).encoder, request["tokens"]
-    characters = sum(
-        len(encoder.spelling(token)) * times for token, times in collections.Counter(ids).items()
-    )
+    uses: collections.Counter[int] = collections.Counter(ids)
+    characters = sum(len(encoder.spelling(token)) * times for token, times in uses.items())
     SPELLED_CHARACTERS.check(characters)
     _announce_writing(characters)
     return Answer(dict.fromkeys(("prompt", "content", "text"), encoder.decode(ids)), [])

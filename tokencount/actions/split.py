@@ -106,8 +106,10 @@ class _Cutter:
 
     def _best_end(self, start: int, done: int, stop: int, fits: Callable[[int], bool]) -> int | None:
         first_word = self._after_blanks(done, stop)  # Blank lines alone are no paragraph.
-        for boundary in _PARAGRAPH, _LINE, _SENTENCE, _WORD:
-            if end := _furthest(self._ends(boundary, first_word, stop), fits):
+        last_quarter = max(stop - (stop - start) // 4, first_word)  # Listing every word would be slow.
+        searches = [(boundary, first_word) for boundary in (_PARAGRAPH, _LINE, _SENTENCE)]
+        for boundary, earliest in *searches, (_WORD, last_quarter), (_WORD, first_word):
+            if end := _furthest(self._ends(boundary, earliest, stop), fits):
                 return end
         end = _furthest(range(done + 1, stop), fits)
         return end and (self._whole_grapheme(range(end, done, -1), fits, start) or end)
