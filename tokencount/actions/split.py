@@ -16,10 +16,15 @@ import regex  # type: ignore[import-untyped]
 from tokencount.errors import FieldError, UncountableError
 from tokencount.pipeline import Pipeline
 
-_BREAK = r"(?:\r\n?+|[\n\u2028])"
-_PARAGRAPH = re.compile(rf"{_BREAK}(?:[ \t]*+{_BREAK})+|\u2029")
+# Each pattern opens with one set of characters, which `re` searches for much faster than for alternatives.
+_BREAK = r"[\r\n\u2028\u2029](?:(?<=\r)\n)?+"
+_PARAGRAPH = re.compile(rf"{_BREAK}(?:(?:[ \t]*+{_BREAK})+|(?<=\u2029))")
 _LINE = re.compile(_BREAK)
-_SENTENCE = re.compile(r"""[.!?…؟।]["'”’»)\]]*+\s+|[。\uff01\uff1f]+[”」』\uff09]*+\s*""")
+_FULL_WIDTH_STOPS = "。\uff01\uff1f"  # These need no space after them.
+_SENTENCE = re.compile(
+    rf"""[.!?…؟।{_FULL_WIDTH_STOPS}]"""
+    rf"""(?:(?<=[{_FULL_WIDTH_STOPS}])[{_FULL_WIDTH_STOPS}”」』\uff09]*+\s*|["'”\u2019»)\]]*+\s+)"""
+)
 _WORD = re.compile(r"\S+|\s+")
 _GRAPHEME = regex.compile(r"\X")
 
