@@ -43,6 +43,7 @@ def test_a_malformed_namespace_is_left_out(api, fields):
             False,
         ),
         (CHAT, {"messages": HI, "input": "hi"}, True),
+        (CHAT, {"messages": HI, "system": [{"type": "text", "text": ""}], "params": {"top_k": 1}}, False),
         (CHAT, {"messages": [], "params": {"messages": HI}}, True),
         (CHAT, {"messages": [{"role": "user", "parts": [{"text": "hi"}]}]}, True),
         (CHAT, {"messages": [user("hi", signature="abc"), assistant(None, id="a", name="bot")]}, False),
@@ -128,3 +129,9 @@ def test_the_thinking_switch_has_two_names(api_with_options, model):
 
     both = {prompt(chat_template_kwargs={name: False}) for name in ("thinking", "enable_thinking")}
     assert both == {prompt(reasoning_effort="none")} != {prompt()}
+
+
+def test_a_namespaces_name_may_not_be_multiplied(api):
+    pot = {"type": "namespace", "name": "ab " * 1000, "tools": [FIND] * 2000}
+    status, message = api.refusal(RESPONSES, input="hi", tools=[pot])
+    assert (status, "characters of namespaces' names" in message) == (413, True)

@@ -1,5 +1,7 @@
 """The host `vllm`. Expected prompts are written from vLLM's rules; `make oracle` holds it to vLLM itself."""
 
+import re
+
 import pytest
 from tokenizers.processors import TemplateProcessing
 
@@ -110,11 +112,27 @@ def test_a_template_gets_what_vllm_gives_it(vllm, path, body, prompt, notes):
         (RESPONSES, {"input": [user("a"), reasoning("r") | {"encrypted_content": "x"}]}),
         (CHAT, {"messages": tool_loop({"q": "tea"})}),
         (CHAT, {"messages": []}),
+        (RESPONSES, {"input": [user("a"), {"id": "stored", "content": [{}]}]}),
     ],
 )
 def test_what_vllm_would_refuse_counts_by_the_published_rules_with_a_note(vllm, path, body):
     reply = vllm.explain(path, "All", **body)
-    assert (reply["prompt"], reply["notes"]) == (vllm.prompt(path, "Kept", **body), ["estimated:host"])
+    published = vllm.explain(path, "Kept", **body)
+    assert (reply["prompt"], reply["notes"]) == (published["prompt"], ["estimated:host", *published["notes"]])
+
+
+def test_an_added_tool_replaces_one_of_its_name_or_joins_its_namespace(vllm):
+    def named(name, *members):
+        kind = {"type": "namespace", "description": "", "tools": members} if members else {"type": "function"}
+        return {"name": name, **kind}
+
+    added = {"type": "additional_tools", "tools": [named("new"), named("pot", named("b")), named("f")]}
+    body = {
+        "input": [user("a"), added],
+        "tools": [named("f"), named("pot", named("a")), named("g"), named("f")],
+    }
+    declared = re.findall(r'"name": "(\w+)"', vllm.prompt(RESPONSES, "All", **body))
+    assert declared == ["f", "pot__a", "pot__b", "g", "f", "new"]
 
 
 def test_a_later_system_message_stays_even_where_it_is_lost(own_model):

@@ -10,6 +10,7 @@ _OF_REQUESTS = ("messages", "input", "system", "instructions", "functions", *_WR
 _OF_MESSAGES = ("tool_calls", "function_call", "reasoning", "reasoning_content", "refusal", "tools")
 _NO_PROMPT_TEXT = frozenset(
     {"role", "content", "type", "id", "name", "status", "phase", "cache_control", "tool_call_id", "audio"}
+    | {"output_config", "provider_specific_fields", "response_metadata", "usage_metadata"}
 )
 
 
@@ -20,7 +21,7 @@ def unread_notes(conversation: Conversation, known_fields: Iterable[str]) -> Ite
     foreign += (body.get(name) for name in ("prompt", "text") if isinstance(body.get(name), str))
     if conversation.dialect == "responses" and body.get("input") is not None:
         foreign.append(body.get("messages"))
-    if any(foreign) or any(
+    if any(map(_holds_text, foreign)) or any(
         _has_unread_text(message, conversation.dialect) for message in conversation.messages
     ):
         yield Note.OMITTED_FIELD
@@ -44,8 +45,10 @@ def _has_unread_text(message: Message, dialect: str) -> bool:
 
 
 def _holds_text(value: object) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_holds_text, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, dict):
+        return any(_holds_text(inner) for key, inner in value.items() if key != "type")
+    if isinstance(value, list):
+        return any(map(_holds_text, value))
     return isinstance(value, str) and bool(value)
 
 

@@ -12,6 +12,7 @@ from tokencount.hosts.vllm.options import read_options
 from tokencount.hosts.vllm.renderers import renderer_for
 from tokencount.hosts.vllm.rules import Reading
 from tokencount.hosts.vllm.tools import arranged_tools
+from tokencount.limits import Tally
 
 
 class Vllm(Host):
@@ -26,7 +27,7 @@ class Vllm(Host):
     def lay_out(self, conversation: Conversation) -> Arrangement:
         try:
             reading = Reading(
-                conversation, self._renderer.habits, set(conversation.notes & {Note.OMITTED_FIELD})
+                conversation, self._renderer.habits, set(conversation.notes & {Note.OMITTED_FIELD}), Tally(0)
             )
             tools = arranged_tools(reading)
             messages = arranged_messages(reading, tools)

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from tokencount import limits
 from tokencount.conversation import Call, Json, Message, Note, Reference, Tool
+from tokencount.dialects.base import nested
 from tokencount.dialects.parts import BILLING_PREFIX
 from tokencount.dialects.strict_json import parse_arguments
 from tokencount.hosts.vllm.rules import Reading, RefusedError, refuse_if
@@ -93,6 +95,10 @@ def _of_chat(reading: Reading, _: object) -> Iterator[Converted]:
         sent, content = message.sent, message.sent.get("content")
         calls = sent.get("tool_calls") or ()
         refuse_if("task" in sent or not all(map(_is_whole_call, calls)) or _has_bare_strings(content))
+        refuse_if(
+            isinstance(content, list)
+            and any("uuid" in part or part["type"] == "input_text" for part in content)
+        )
         refuse_if(content == [] and reading.habits.reads_raw_messages)
         is_assistant, takes_refusal = (
             message.role == "assistant",
@@ -142,10 +148,13 @@ def _of_anthropic(reading: Reading, _: object) -> Iterator[Converted]:
     converted = [each for message in reading.conversation.messages for each in _of_turn(reading, message)]
     if reading.habits.merges_inline_system:
         systems = [each for each in converted if each[0].role == "system"]
-        # A billing line with no end runs on into what is merged after it.
-        while len(systems) > 1 and _ENDLESS_BILLING.fullmatch(str(systems[0][1])):
-            systems[:2] = [(systems[1][0], f"{systems[0][1]}{systems[1][1]}")]
-            reading.notes.add(Note.OMITTED_BLOCK)
+        if systems and _ENDLESS_BILLING.fullmatch(str(systems[0][1])):
+            # A billing line with no end runs on into what is merged after it.
+            end = next(
+                (place for place, (_, text) in enumerate(systems) if "\n" in str(text)), len(systems) - 1
+            )
+            systems[: end + 1] = [(systems[end][0], f"{BILLING_PREFIX}{systems[end][1]}")]
+            reading.notes.update([Note.OMITTED_BLOCK] if end else [])
         for index, (message, text) in enumerate(systems):
             yield message._replace(continues_turn=index > 0), text
         converted = [each for each in converted if each[0].role != "system"]
@@ -201,12 +210,13 @@ def _of_result(reading: Reading, message: Message, content: Any) -> Iterator[Con
 def _of_responses(reading: Reading, tools: tuple[Tool, ...]) -> Iterator[Converted]:
     """Assistant items make one turn, until a second message or a second reasoning starts another."""
     refuse_if(reading.conversation.sent.get("input") is None)
+    declared = {tool.name for tool in tools}
     in_turn: set[str] | None = None
     for message in reading.conversation.messages:
         kind = message.sent.get("type") or "message"
         if kind == "additional_tools" or (message.path == "instructions" and not message.texts):
             continue
-        message, content = _of_item(reading, message, kind, tools)
+        message, content = _of_item(reading, message, kind, declared)
         continues = in_turn is not None and message.role == "assistant" and kind not in in_turn
         if message.role != "assistant":
             in_turn = None
@@ -215,14 +225,21 @@ def _of_responses(reading: Reading, tools: tuple[Tool, ...]) -> Iterator[Convert
         yield message._replace(continues_turn=continues), content
 
 
-def _of_item(reading: Reading, message: Message, kind: str, tools: tuple[Tool, ...]) -> Converted:
+def _of_item(reading: Reading, message: Message, kind: str, declared: set[str]) -> Converted:
     item = message.sent
+    refuse_if(
+        kind == "message" and "role" not in item and message.path.startswith("input[")
+    )  # A stored item.
     match kind:
         case "message" if item.get("role") == "assistant":
             return message._replace(images=()), _first_text(reading, item.get("content"))
         case "message" if _is_input(item.get("content")):
             return message, item["content"]
         case "reasoning" if not item.get("encrypted_content"):
+            refuse_if(
+                isinstance(item.get("content"), str)
+                or any(nested(part, "type") != "reasoning_text" for part in item.get("content") or ())
+            )
             return message._replace(
                 reasoning=_first_text(reading, item.get("content") or item.get("summary"))
             ), None
@@ -245,7 +262,7 @@ def _of_item(reading: Reading, message: Message, kind: str, tools: tuple[Tool, .
             item.get("tools"), list
         ):
             return message._replace(role="tool", call_id=item["call_id"]), _found_tools(
-                reading, item["tools"], tools
+                reading, item["tools"], declared
             )
     raise RefusedError
 
@@ -268,11 +285,13 @@ def _first_text(reading: Reading, content: Any) -> str:
     return str(first["text"])
 
 
-def _found_tools(reading: Reading, found: list[Any], declared: tuple[Tool, ...]) -> str | list[Json]:
+def _found_tools(reading: Reading, found: list[Any], declared: set[str]) -> str | list[Json]:
     """References, if the template can expand them all, and otherwise a line of JSON for each."""
-    functions = [function for tool in found for function in _functions_in(tool)]
-    names = {tool.name for tool in declared}
-    if reading.habits.shows_references and functions and all(each["name"] in names for each in functions):
+    loaded = [function for tool in found for function in _functions_in(tool, reading.tally)]
+    functions = list(filter(None, loaded))
+    if len(functions) < len(loaded):
+        reading.notes.add(Note.OMITTED_TOOL)
+    if reading.habits.shows_references and functions and all(each["name"] in declared for each in functions):
         return [{"type": "tool_reference", "name": function["name"]} for function in functions]
     return "\n".join(map(_as_line, functions))
 
@@ -285,11 +304,14 @@ def _as_line(function: Json) -> str:
     return json.dumps(shown, ensure_ascii=False)
 
 
-def _functions_in(tool: Any) -> Iterator[Json]:
+def _functions_in(tool: Any, tally: limits.Tally) -> Iterator[Json | None]:
     match tool:
         case {"type": "namespace", "name": str(namespace), "tools": list(members)}:
-            yield from filter(None, (responses_function(member, namespace) for member in members))
+            tally.add(limits.NAMESPACE_CHARACTERS, len(namespace) * len(members))
+            yield from (responses_function(member, namespace) for member in members)
         case {"type": "function" | "custom", "name": str()}:
-            yield from filter(None, [responses_function(tool, None)])
+            yield responses_function(tool, None)
         case {"type": "function" | "custom" | "namespace"}:
             raise RefusedError
+        case _:
+            yield None

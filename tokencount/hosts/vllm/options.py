@@ -19,6 +19,9 @@ def read_options(reading: Reading, choices: Choices, renderer: Renderer) -> Opti
     conversation, body = reading.conversation, reading.conversation.sent
     asked = conversation.ignored_options or conversation.options
     refuse_if(conversation.dialect == "responses" and isinstance(body.get("prompt"), dict))
+    refuse_if(
+        conversation.dialect == "chat" and nested(body, "tool_choice", "type") not in (None, "function")
+    )
     if conversation.dialect != "anthropic" and asked.tool_choice == "required":
         names = [name for tool in conversation.all_tools for name in (tool.name, tool.sent.get("name"))]
         refuse_if(not names or (asked.chosen_tool and asked.chosen_tool not in names))
@@ -37,11 +40,13 @@ def read_options(reading: Reading, choices: Choices, renderer: Renderer) -> Opti
             switches["enable_thinking"] = effort != "none"
     adds_reply_prefix, continues = asked.adds_reply_prefix, asked.continues_last_message
     refuse_if(continues and body.get("add_generation_prompt") is True)
-    if conversation.dialect == "responses" and isinstance(body.get("input"), list) and body["input"]:
-        last = body["input"][-1]
+    if conversation.dialect == "responses" and isinstance(body.get("input"), list):
+        last: Json = next(
+            (item for item in reversed(body["input"]) if item.get("type") != "additional_tools"), {}
+        )
         is_unfinished = last.get("status") in ("in_progress", "incomplete")
         continues = is_unfinished and last.get("type", "message") in ("message", "reasoning")
-        adds_reply_prefix = not continues
+        adds_reply_prefix &= not continues
     return asked._replace(
         thinking=None,
         effort=None,

@@ -158,6 +158,9 @@ class _Template(Renderer):
         notes = frozenset(
             [*format_.losses(turns, tools), *_losses(conversation, text, format_.expands_references)]
         )
+        later = (each for each in messages[1:] if each["role"] in ("system", "developer") and each["content"])
+        if not format_.traits_for(tools).keeps_later_system and any(later):
+            notes |= {Note.OMITTED_BLOCK}
         # vLLM encodes a Responses prompt with the tokenizer's own special tokens, and no other.
         before, after = (
             self.model.encoder.automatic_markers if conversation.dialect == "responses" else ("", "")
@@ -241,12 +244,12 @@ def _losses(conversation: Conversation, prompt: str, expands_references: bool) -
     """Of what the published rules would have moved or converted, so that no probe has tried it."""
     declared = {tool.name for tool in conversation.tools}
     last_of_each_kind: dict[object, Sequence[str]] = {}
-    for index, turn in enumerate(conversation.messages):
+    for turn in conversation.messages:
         names = [text for text in turn.texts if isinstance(text, Reference)]
         if (expands_references and not declared.issuperset(names)) or turn.tools:
             yield Note.OMITTED_TOOL
         role = turn.sent.get("role", turn.role)
-        if any(turn.texts) and (names or role in ("developer", "function") or (index and role == "system")):
+        if any(turn.texts) and (names or role in ("developer", "function")):
             last_of_each_kind[role, bool(names), len(names) < len(turn.texts)] = [
                 text
                 for text in (turn.texts[0], turn.texts[-1])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tokencount.conversation import Conversation, Note
 from tokencount.errors import UncountableError
+from tokencount.limits import Tally
 
 
 class RefusedError(UncountableError):
@@ -30,3 +31,4 @@ class Reading(NamedTuple):
     conversation: Conversation
     habits: Habits
     notes: set[Note]
+    tally: Tally  # Of what no dialect reads, and so has not limited.

@@ -1,9 +1,9 @@
 """The tools that vLLM declares. Its fixed strings are those of its `tool_parsers/utils.py`."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from tokencount.conversation import Json, Note, Sent, Tool
+from tokencount.dialects.base import nested
 from tokencount.hosts.vllm.rules import Reading, RefusedError, refuse_if
 
 FLAGS = ("strict", "defer_loading")
@@ -112,17 +112,34 @@ def _changed(tools: Iterable[Tool], changes: list[tuple[str, Json]]) -> list[Too
 
 
 def _of_responses(reading: Reading) -> Iterator[Tool]:
-    """An added tool replaces one of its name, or else joins the end of its namespace or of the list."""
     sent = reading.conversation.sent.get("tools") or ()
     refuse_if(any(tool["type"] == "namespace" and tool.get("description") is None for tool in sent))
-    groups: dict[object, dict[object, Tool]] = {}
-    for tool in reading.conversation.all_tools:
+    for tool in _with_added(reading.conversation.all_tools):
         refuse_if(tool.sent.get("type") == "namespace")  # A malformed one.
-        key: Any = (tool.sent.get("type"), tool.name) if isinstance(tool.sent.get("name"), str) else tool.path
-        is_repeated = tool.path.startswith("tools") and key in groups.get(tool.namespace or key, ())
-        groups.setdefault(tool.namespace or key, {})[tool.path if is_repeated else key] = tool
-    for tool in (tool for group in groups.values() for tool in group.values()):
+        refuse_if(tool.sent.get("type") == "custom" and nested(tool.sent, "format", "type") == "grammar")
         if function := responses_function(tool.sent, tool.namespace):
             yield _declared(tool, function)
         else:
             reading.notes.add(Note.OMITTED_TOOL)
+
+
+def _with_added(tools: list[Tool]) -> list[Tool]:
+    """A tool that an item adds replaces one of its name, or else joins its namespace or the list's end."""
+    groups: dict[str, list[Tool]] = {}  # A tool alone, or the members of one namespace.
+    homes: dict[object, str] = {}
+    places: dict[object, tuple[str, int]] = {}
+    for tool in tools:
+        own_group, is_added = (
+            tool.path.rpartition(".tools[")[0] if tool.namespace else tool.path,
+            tool.path.startswith("input"),
+        )
+        key = (tool.sent.get("type"), tool.name) if isinstance(tool.sent.get("name"), str) else tool.path
+        if is_added and key in places:
+            group, place = places[key]
+            groups[group][place] = tool
+            continue
+        home = homes.setdefault(tool.namespace, own_group) if tool.namespace else own_group
+        group = home if is_added else own_group
+        places.setdefault(key, (group, len(groups.setdefault(group, []))))
+        groups[group].append(tool)
+    return [tool for group in groups.values() for tool in group]
