@@ -98,6 +98,11 @@ class Conversation(NamedTuple):
     dialect: str = "chat"
     sent: Sent = NOTHING_SENT
 
+    def finished(self) -> "Conversation":
+        """As a model is trained on it: with no prefix for another reply."""
+        ignored = self.ignored_options and self.ignored_options._replace(adds_reply_prefix=False)
+        return self._replace(options=self.options._replace(adds_reply_prefix=False), ignored_options=ignored)
+
     @property
     def images(self) -> list[Image]:
         return [image for message in self.messages for image in message.images]

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from tokencount.actions.diff import diff
 from tokencount.actions.fit import Method, fit
+from tokencount.actions.split import Chunk, split
 from tokencount.conversation import Conversation, Json, Switches
 from tokencount.dialects.base import Dialect
 from tokencount.dialects.builder import without_nulls
@@ -162,13 +163,21 @@ class Model:
             request = found.request[field]
         return Fitted(request, _count(found.counted), found.original_tokens, found.changes)
 
+    def split(self, text: str, /, *, max_tokens: int, overlap: int = 0) -> list[Chunk]:
+        """Chunks of at most so many tokens, which end at a paragraph, else a line, a sentence or a word.
+
+        >>> [chunk.text for chunk in model.split("Boil the water. Warm the pot.", max_tokens=6)]
+        ['Boil the water. ', 'Warm the pot.']
+        """
+        return split(self._pipeline, whole_characters(text), max_tokens, overlap)
+
     def diff(self, before: Input, after: Input, /, *, dialect: DialectName | None = None) -> Comparison:
         """How much of one prompt a prefix cache could reuse for the next, and where they part.
 
         >>> before = {"instructions": "Be brief.", "input": "hi"}
         >>> found = model.diff(before, before | {"instructions": "Be kind."})
         >>> found.shared_tokens, found.first_difference.path
-        (10, 'instructions')
+        (11, 'instructions')
         """
         found = diff(self._pipeline, self._subject(before, dialect), self._subject(after, dialect))
         return Comparison(

@@ -1,5 +1,7 @@
 """The API's routes."""
 
-from app.blueprints import acting, counting, engines, health, metrics, models, splitting
+from app.blueprints import acting, counting, engines, finding, health, metrics, models, splitting
 
-BLUEPRINTS = [module.blueprint for module in (counting, acting, splitting, engines, models, health, metrics)]
+BLUEPRINTS = [
+    module.blueprint for module in (counting, acting, splitting, finding, engines, models, health, metrics)
+]

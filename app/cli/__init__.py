@@ -1,5 +1,8 @@
 """The `tokencount` command."""
 
+import os
+import signal
+import sys
 from typing import Any
 
 import click
@@ -24,7 +27,8 @@ class _Command(click.Group):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            raise  # click ends quietly for `| head`.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it at exit.
+            sys.exit(128 + signal.SIGPIPE)  # As other commands end for `| head`. 1 would mean an answer.
         except (Error, OSError) as error:
             raise _Failure(describe(error)) from None
 

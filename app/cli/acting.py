@@ -1,5 +1,6 @@
 """`tokencount fit`, `split` and `diff`. Results go to standard output, and remarks to standard error."""
 
+import io
 import json
 import sys
 from collections import Counter
@@ -13,10 +14,11 @@ import tokencount
 from app.cli import inputs
 from app.cli.tables import complain, printable
 from app.settings import Settings
-from tokencount.dialects.strict_json import parse_body
 from tokencount.dialects.table import DIALECTS
 from tokencount.errors import RequestError
+from tokencount.finding import Found, Passed, Problem
 from tokencount.hosts.table import HOSTS
+from tokencount.limits import MAX_BODY_BYTES
 
 _FILE = click.Path(dir_okay=False, allow_dash=True)
 
@@ -69,12 +71,10 @@ def fit(
     as_json: bool,
 ) -> None:
     """Print a request, or the start of a text, that fits a number of tokens. Exits 1 if it cannot."""
-    given = _read(file, is_request=bool(dialect), is_text=is_text)
+    given, dialect = _read(file, dialect, is_text)
     counting = _load(settings, model, host, given)
     try:
-        fitted = counting.fit(
-            given, tokens=tokens, methods=methods or None, stride=stride, dialect=_named(dialect)
-        )
+        fitted = counting.fit(given, tokens=tokens, methods=methods or None, stride=stride, dialect=dialect)
     except tokencount.DoesNotFitError as error:
         complain(f"{file}: {error}")
         sys.exit(1)
@@ -98,7 +98,7 @@ def fit(
 @click.option("--overlap", default=0, type=click.IntRange(0), help="Tokens that a chunk repeats of the last.")
 def split(file: str, model: str, max_tokens: int, overlap: int) -> None:
     """Print a text's chunks as JSON, each with its offsets and tokens."""
-    text, counting = _read(file, is_request=False, is_text=True), tokencount.load(model)
+    text, counting = _read(file, None, is_text=True)[0], tokencount.load(model)
     chunks = counting.split(text, max_tokens=max_tokens, overlap=overlap)
     _echo_json({"model": counting.id, "tokens": counting.count(text), "chunks": list(map(asdict, chunks))})
 
@@ -118,11 +118,11 @@ def diff(
     as_json: bool,
 ) -> None:
     """Say how much of the first prompt a prefix cache could reuse for the second, and where they part."""
-    old, new = (_read(file, is_request=bool(dialect), is_text=is_text) for file in (before, after))
+    (old, _), (new, _) = (_read(file, dialect, is_text) for file in (before, after))
     counting, other = (_load(settings, model, host, given) for given in (old, new))
     if counting.id != other.id:
         raise click.UsageError(f"the requests name {counting.id} and {other.id}; choose one with --model")
-    found = counting.diff(old, new, dialect=_named(dialect))
+    found = counting.diff(old, new, dialect=None if dialect == "auto" else dialect)
     if as_json:
         _echo_json({"model": counting.id, **asdict(found), "notes": found.notes})
         return
@@ -138,16 +138,28 @@ def diff(
         click.echo(f"  before: {printable(difference.before)}\n  after:  {printable(difference.after)}")
 
 
-def _read(file: str, *, is_request: bool, is_text: bool) -> Any:
+def _read(path: str, dialect: str | None, is_text: bool) -> tuple[Any, Any]:
+    """A text, or the one request that the file holds, with its dialect."""
+    with inputs.opened(path) as file:
+        data = file.read(MAX_BODY_BYTES + 1)
     try:
-        with click.open_file(file, "rb") as opened:
-            text = inputs.decode(next(inputs.whole(opened)).data)
-        return (
-            text if is_text or not (is_request or text.lstrip().startswith(("{", "["))) else parse_body(text)
-        )
+        if is_text or not (dialect or inputs.decode(data).lstrip().startswith(("{", "["))):
+            return inputs.decode(data), None
+        held = [
+            each
+            for each in inputs.requests(io.BytesIO(data), DIALECTS.get(dialect or ""))
+            if not isinstance(each, Passed)
+        ]
+        match held:
+            case [Found() as found]:
+                return found.body, found.dialect.name
+            case [Problem() as problem, *_]:
+                raise RequestError(problem.message)
+        raise RequestError(f"holds {len(held)} requests, and not one")
     except RequestError as error:
-        hint = "" if is_request or is_text else "; for a text, add --text"
-        raise RequestError(f"{file}: {error}{hint}") from None
+        raise RequestError(
+            f"{path}: {error}" + ("" if dialect or is_text else "; for a text, add --text")
+        ) from None
 
 
 def _load(settings: Settings, name: str | None, host: str | None, given: Any) -> tokencount.Model:
@@ -156,10 +168,6 @@ def _load(settings: Settings, name: str | None, host: str | None, given: Any) ->
     if name is None:
         raise click.UsageError("give --model NAME")
     return tokencount.load(name, host=host, request_options=settings.request_options)
-
-
-def _named(dialect: Any) -> Any:
-    return None if dialect == "auto" else dialect
 
 
 def _echo_json(value: object) -> None:

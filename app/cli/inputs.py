@@ -1,54 +1,52 @@
-"""Reads what `tokencount count` is given: files, folders and standard input, as texts or as requests."""
+"""Reads what the command is given: files, folders and standard input, as texts or as requests."""
 
-import json
+import errno
+import gzip
+import io
 import os
-from collections.abc import Iterable, Iterator
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any
 
+import click
+
+from tokencount.dialects.base import Dialect
 from tokencount.errors import RequestError, TooLargeError
+from tokencount.finding import Found, Passed, Problem, find_requests
+from tokencount.finding.text import MAX_VALUE_CHARACTERS, Unreadable
 from tokencount.limits import MAX_BODY_BYTES
 
 STANDARD_INPUT = "-"
 
 
-class Body(NamedTuple):
-    line: int
-    data: bytes
-    is_line: bool  # Of JSON Lines, rather than the whole file.
-
-
-def each_path(names: Iterable[str]) -> Iterator[str]:
-    """Folders are walked, without their hidden files and folders."""
+def each_path(names: Iterable[str], excluded: Sequence[str] = ()) -> Iterator[str]:
+    """Folders are walked, without their hidden files and folders and those that a pattern excludes."""
     for name in names:
         if name == STANDARD_INPUT or not Path(name).is_dir():
             yield name
             continue
         unreadable: list[OSError] = []
         for folder, folders, files in os.walk(name, onerror=unreadable.append):
-            folders[:] = sorted(_visible(folders))
-            paths = (Path(folder, file) for file in sorted(_visible(files)))
+            is_wanted = partial(_is_wanted, Path(name), Path(folder), excluded)
+            folders[:] = sorted(filter(is_wanted, folders))
+            paths = (Path(folder, file) for file in sorted(filter(is_wanted, files)))
             yield from (str(path) for path in paths if not (path.is_fifo() or path.is_socket()))
         yield from (error.filename for error in unreadable)  # Opening one reports why.
 
 
-def whole(file: IO[bytes]) -> Iterator[Body]:
-    yield Body(1, file.read(MAX_BODY_BYTES + 1), is_line=False)
+def opened(path: str) -> AbstractContextManager[IO[bytes]]:
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise OSError(errno.EBADF, "standard input is closed")
+    return click.open_file(path, "rb")
 
 
-def requests(file: IO[bytes]) -> Iterator[Body]:
-    """JSON Lines if the first line is a whole value, and otherwise one body. One line is held at a time."""
-    is_first = True
-    for number, line in enumerate(_lines(file), start=1):
-        if not line.removeprefix(b"\xef\xbb\xbf").strip():
-            continue
-        if is_first and not _is_whole_value(line):
-            # Blank lines keep the parser's line numbers true.
-            yield Body(number, b"\n" * (number - 1) + line + file.read(MAX_BODY_BYTES + 1), is_line=False)
-            return
-        is_first = False
-        yield Body(number, line.rstrip(b"\r\n"), is_line=True)
+def read_text(file: IO[bytes]) -> str:
+    return decode(file.read(MAX_BODY_BYTES + 1))
 
 
 def decode(data: bytes) -> str:
@@ -57,31 +55,59 @@ def decode(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise RequestError(f"not UTF-8 at byte {error.start}; save it as UTF-8") from None
+        raise RequestError(_not_utf8(error)) from None
 
 
-def _visible(names: list[str]) -> Iterator[str]:
-    return (name for name in names if not name.startswith("."))
+def requests(
+    file: IO[bytes], dialect: Dialect | None, on_progress: Callable[[int], object] = int
+) -> Iterator[Found | Problem | Passed]:
+    """The file is a stream, plain or gzip. `on_progress` hears of each run of its bytes that is read."""
+    return find_requests(_lines(io.BufferedReader(_Watched(file, on_progress), 1 << 16)), dialect)
 
 
-def _lines(file: IO[bytes]) -> Iterator[bytes]:
-    """A line over the limit is cut just past it, and the rest of it is skipped."""
-    read_line = partial(file.readline, MAX_BODY_BYTES + len(b"\r\n"))
-    for line in iter(read_line, b""):
-        yield line
-        while line and not line.endswith(b"\n"):
-            line = read_line()
+def place(path: str, found: Found | Problem) -> str:
+    return f"{path}:{found.line}" + (f":{found.path}" if found.path else "")
 
 
-def _is_whole_value(line: bytes) -> bool:
-    """A line that is wrong before its end is no opening of a longer body either: it fails as a line."""
+class _Watched(io.RawIOBase):
+    def __init__(self, file: Any, on_progress: Callable[[int], object]) -> None:
+        self._file, self._on_progress = file, on_progress
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self._file.readinto1(buffer)
+        self._on_progress(size)
+        return size
+
+
+def _is_wanted(root: Path, folder: Path, excluded: Sequence[str], name: str) -> bool:
+    """A pattern may be for a name, for a path from the folder, or for the path as it is printed."""
+    spellings = name, (folder / name).relative_to(root).as_posix(), (folder / name).as_posix()
+    patterns = [pattern.removeprefix("./").removeprefix("**/").rstrip("/") for pattern in excluded]
+    return not name.startswith(".") and not any(
+        fnmatch(each, pattern) for each in spellings for pattern in patterns
+    )
+
+
+def _lines(file: "io.BufferedReader[Any]") -> Iterator[str | Unreadable]:
+    unpacked = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+    read_line = partial(unpacked.readline, MAX_VALUE_CHARACTERS)
     try:
-        text = line.decode("utf-8-sig").rstrip()
-        json.loads(text)
-    except json.JSONDecodeError as error:
-        return error.pos < len(text)
-    except UnicodeDecodeError:
-        return False
-    except (RecursionError, ValueError):
-        pass
-    return True
+        for line in iter(read_line, b""):
+            if len(line) == MAX_VALUE_CHARACTERS:
+                while line and not line.endswith(b"\n"):
+                    line = read_line()
+                yield Unreadable(f"over the limit of {MAX_VALUE_CHARACTERS >> 20} MiB for one line")
+                continue
+            try:
+                yield line.decode("utf-8-sig")
+            except UnicodeDecodeError as error:
+                yield Unreadable(_not_utf8(error))
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        yield Unreadable(f"cannot be unpacked as gzip: {error}")
+
+
+def _not_utf8(error: UnicodeDecodeError) -> str:
+    return f"not UTF-8 at byte {error.start}; save it as UTF-8"

@@ -169,7 +169,7 @@ def test_other_tokens_are_a_difference_though_the_counts_are_equal(audit, ids_of
 
 def test_each_request_in_a_file_goes_to_the_route_of_its_dialect(audit, ids_of, requests_file):
     sent = []
-    file = requests_file(HI | {"stream": True}, HI | {"system": ""}, {"input": "hi"})
+    file = requests_file(HI | {"stream": True}, HI | {"system": ""}, {"input": "hi", "model": "any"})
     with mocks.rendering_engine(lambda *request: sent.append(request) or ids_of(HI)) as url:
         outcome = audit(url, file, "--engine-model", "m")
     assert outcome.exit_code == 0
@@ -196,9 +196,11 @@ def test_a_file_is_billed_only_after_a_warning(audit, ids_of, requests_file, dia
 
 def test_what_cannot_be_counted_is_named_and_not_sent(audit, billing, requests_file, tmp_path):
     seen = []
-    file = requests_file(HI, 5, {"text": "hi"}, {"messages": [{"role": "cook"}]})
+    file = requests_file(
+        HI, {"body": '{"messages": [{'}, {"text": "hi", "model": "any"}, {"messages": [{"role": "cook"}]}
+    )
     with billing(lambda _: 0, seen) as url:
         outcome = audit(url, file, tmp_path / "absent.json")
     assert (outcome.exit_code, len(seen)) == (2, 1)
-    for said in "expected an object", "`messages` or `input`", "messages[0].role", "No such file", "4 of 5":
+    for said in "cannot be read", "`messages` or `input`", "messages[0].role", "No such file", "4 of 5":
         assert said in outcome.stdout

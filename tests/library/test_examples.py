@@ -29,7 +29,7 @@ def test_each_docstring_has_an_example_that_runs(real_dir, thing, monkeypatch):
     assert not failures(thing.__doc__)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md", "docs/actions.md"])
 def test_the_sessions_in_the_docs_run(real_dir, page):
     assert not failures((servers.ROOT / page).read_text().replace("```", "\n"))
 

@@ -152,4 +152,4 @@ def _tool(builder: Builder, tool: Json, path: str) -> Tool:
     return builder.server_tool(path, tool)
 
 
-ANTHROPIC = Dialect("anthropic", "messages", AnthropicRequest(), AnthropicOptions())
+ANTHROPIC = Dialect("anthropic", ("messages", "system", "tools"), AnthropicRequest(), AnthropicOptions())

@@ -77,9 +77,13 @@ class Request(NamedTuple):
 
 class Dialect(NamedTuple):
     name: str
-    messages_field: str
+    prompt_fields: tuple[str, ...]  # The first holds its messages.
     request: RequestSchema
     options: OptionsSchema
+
+    @property
+    def messages_field(self) -> str:
+        return self.prompt_fields[0]
 
     def read(self, body: Any, tally: Tally, with_options: bool) -> Request:
         known = self.request.check(body)

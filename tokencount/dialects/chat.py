@@ -184,4 +184,4 @@ def _tool(builder: Builder, tool: Json, path: str) -> Tool:
     return builder.server_tool(path, tool)
 
 
-CHAT = Dialect("chat", "messages", ChatRequest(), ChatOptions())
+CHAT = Dialect("chat", ("messages", "text", "tools", "functions"), ChatRequest(), ChatOptions())

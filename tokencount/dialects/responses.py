@@ -165,6 +165,7 @@ def _unpacked(builder: Builder, tool: Json, path: str) -> list[Tool]:
     """The tool, or the members of a namespace. A malformed one is no 422, but a tool that is left out."""
     if tool["type"] != "namespace" or not _NAMESPACE.accepts(tool):
         return [_tool(builder, tool, path)._replace(sent=tool)]
+    builder.tally.add(limits.NAMESPACE_CHARACTERS, len(tool["name"]) * len(tool["tools"]))
     members = []
     for index, member in enumerate(tool["tools"]):
         named = {**member, "name": _full_name(tool["name"], member.get("name"))}
@@ -186,4 +187,4 @@ def _full_name(namespace: object, name: Any) -> Any:
     )
 
 
-RESPONSES = Dialect("responses", "input", ResponsesRequest(), ResponsesOptions())
+RESPONSES = Dialect("responses", ("input", "instructions", "tools"), ResponsesRequest(), ResponsesOptions())

@@ -18,13 +18,18 @@ _SURROGATE = re.compile(
 def parse_body(body: bytes | str) -> Any:
     try:
         text = body if isinstance(body, str) else body.decode(json.detect_encoding(body), "surrogatepass")
-        _check_values(text)
+        check_values(text)
         value = _decode(text)
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
         raise RequestError(f"Failed to parse the request body as JSON: {error}") from None
     del text  # With one emoji in it, it takes four bytes a character.
+    return checked(value)
+
+
+def checked(value: Any) -> Any:
+    """A parsed value within the nesting limit, with whole characters."""
     if _inspect(value):
         return json.loads(_without_lone_surrogates(json.dumps(value, ensure_ascii=False)))
     return value
@@ -49,7 +54,7 @@ def count_values(text: str) -> int:
     return 1 + sum(map(structure.count, ",[{")) - structure.count("[]") - structure.count("{}")
 
 
-def _check_values(text: str) -> None:
+def check_values(text: str) -> None:
     # A value takes two characters, and follows one of these three. Strings may hold them too.
     if len(text) > 2 * JSON_VALUES.most and sum(map(text.count, ",[{")) >= JSON_VALUES.most:
         JSON_VALUES.check(count_values(text))

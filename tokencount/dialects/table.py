@@ -12,10 +12,10 @@ from tokencount.errors import ConfigError
 
 DIALECTS = {dialect.name: dialect for dialect in (CHAT, ANTHROPIC, RESPONSES)}
 
-# The types of parts that Chat Completions does not read.
 _ANTHROPIC_BLOCKS = (
     *("image", "document", "search_result", "tool_use", "tool_result", "compaction", "container_upload"),
     *("server_tool_use", "web_search_tool_result", "mcp_tool_use", "mcp_tool_result"),
+    *("thinking", "redacted_thinking"),
 )
 _RESPONSES_PARTS = ("input_image", "input_file")
 
@@ -39,7 +39,11 @@ def dialect_of(given: Json | list[Any]) -> Dialect:
         or any(kind in _RESPONSES_PARTS for kind in parts)
     ):
         return RESPONSES
-    if any("function" in tool for tool in tools) or any(map(_is_only_chats, messages)):
+    if (
+        any("function" in tool for tool in tools)
+        or any(map(_is_only_chats, messages))
+        or "image_url" in parts
+    ):
         return CHAT
     is_anthropic = (
         body.get("system") is not None
@@ -51,7 +55,10 @@ def dialect_of(given: Json | list[Any]) -> Dialect:
 
 
 def _is_only_chats(message: Json) -> bool:
-    return bool(message.get("tool_calls")) or message.get("role") in ("tool", "function")
+    return any(map(message.get, ("tool_calls", "reasoning", "reasoning_content"))) or message.get("role") in (
+        "tool",
+        "function",
+    )
 
 
 def _objects(items: object) -> Iterator[Json]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tokencount.conversation import Json
-from tokencount.encoders.tokenizer_json import named_tokens
 from tokencount.encoders.vocabulary import MissingFilesError, Vocabulary
 from tokencount.formats.table import FORMATS
 from tokencount.models.catalogue import Entry
@@ -71,9 +70,13 @@ def read_files(entry: Entry, folder: Path) -> ModelFiles:
     config = read_json(folder / CONFIG)
     if "added_tokens_decoder" not in config:
         config |= read_json(folder / TOKEN_MAP)  # As in transformers, only older configs defer to it.
-    special_tokens = {name: token["content"] for name, token in named_tokens(config).items()}
     vocabulary = FORMATS[entry.format].vocabulary.read(path, config)
-    return ModelFiles(vocabulary, _templates(folder, config), special_tokens, _context_window(folder, config))
+    return ModelFiles(
+        vocabulary,
+        _templates(folder, config),
+        dict(vocabulary.special_tokens),
+        _context_window(folder, config),
+    )
 
 
 def read_json(path: Path) -> Json:

@@ -1,0 +1,100 @@
+"""Finds the requests in a pasted text or a file."""
+
+import io
+import json
+from itertools import islice
+
+from marshmallow import Schema, fields
+
+from app.counter import Answer, Counter
+from app.exceptions import wire_errors
+from app.web.routes import Route, Routes
+from tokencount.conversation import Json
+from tokencount.dialects.base import BodySchema
+from tokencount.dialects.shapes import STRING, Shaped
+from tokencount.dialects.strict_json import check_values, parse_body
+from tokencount.dialects.values import whole_characters
+from tokencount.finding import Found, Passed, Problem, find_requests
+from tokencount.finding.text import resembles_request
+from tokencount.models.catalogue import Catalogue
+
+blueprint = Routes("finding")
+
+MOST_FOUND = 10_000
+
+
+class FindSchema(BodySchema):
+    text = Shaped(STRING, "A body, a batch file, a log, an export or a command.", required=True)
+
+
+class PlacedProblem(Schema):
+    place = fields.String(required=True)
+    line = fields.Integer(required=True)
+    message = fields.String(required=True)
+
+
+class FoundRequest(Schema):
+    place = fields.String(required=True, metadata={"description": "Empty for the whole text."})
+    line = fields.Integer(required=True)
+    id = fields.String(required=True, allow_none=True)
+    dialect = fields.String(required=True)
+    model = fields.String(required=True, allow_none=True, metadata={"description": "As the body names it."})
+    resolved_model = fields.String(required=True, allow_none=True, metadata={"description": "Our id for it."})
+    body = fields.String(required=True, metadata={"description": "JSON text, which keeps order and numbers."})
+
+
+class FindReply(Schema):
+    requests = fields.List(fields.Nested(FoundRequest), required=True)
+    problems = fields.List(fields.Nested(PlacedProblem), required=True)
+    resembles_request = fields.Boolean(required=True, metadata={"description": "Though none can be read."})
+    truncated = fields.Boolean(required=True)
+
+
+_FIND = FindSchema()
+
+
+@wire_errors()
+def find(counter: Counter, body: bytes) -> Answer:
+    text = _FIND.check(parse_body(body))["text"].removeprefix("\ufeff")
+    check_values(text)
+    everything = (
+        each for each in find_requests(io.StringIO(text, newline="")) if not isinstance(each, Passed)
+    )
+    held = list(islice(everything, MOST_FOUND))
+    has_lines = any(each.line > 1 for each in held) and (len(held) > 1 or not text.lstrip().startswith("{"))
+    requests = [
+        _place(each, has_lines) | _described(each, counter.models.catalogue)
+        for each in held
+        if isinstance(each, Found)
+    ]
+    reply = {
+        "requests": requests,
+        "problems": [
+            _place(each, has_lines) | {"message": each.message} for each in held if isinstance(each, Problem)
+        ],
+        "resembles_request": not requests and bool(held) and resembles_request(text),
+        "truncated": next(everything, None) is not None,
+    }
+    return Answer(reply, [])
+
+
+def _place(found: Found | Problem, has_lines: bool) -> Json:
+    steps = f"line {found.line}" if has_lines else "", whole_characters(found.path)
+    return {"place": ": ".join(filter(None, steps)), "line": found.line}
+
+
+def _described(found: Found, catalogue: Catalogue) -> Json:
+    name = found.body["model"] if isinstance(found.body.get("model"), str) else None
+    entry = name and (catalogue.find(name) or catalogue.find_upstream(name))
+    return {
+        "id": found.id and whole_characters(found.id),
+        "dialect": found.dialect.name,
+        "model": name,
+        "resolved_model": entry.id if entry and catalogue.find(entry.id) else None,
+        "body": json.dumps(found.body, ensure_ascii=False),
+    }
+
+
+blueprint.answer(
+    Route("/v1/requests/find", "Find the requests in a text", FindReply, [_FIND]), find, passes=2
+)

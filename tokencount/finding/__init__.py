@@ -1,0 +1,80 @@
+"""Finds requests inside whatever holds them: batch files, logs, exports and commands.
+
+`text.py` finds the JSON values in any text, and `values.py` the requests in any value. A string in a value
+is a text again, so no wrapper needs a rule of its own.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from tokencount.conversation import Json
+from tokencount.dialects.base import Dialect
+from tokencount.dialects.strict_json import checked
+from tokencount.dialects.table import dialect_of
+from tokencount.errors import RequestError
+from tokencount.finding.text import Broken, Unreadable, Value, values_in
+from tokencount.finding.values import requests_in
+
+
+class Found(NamedTuple):
+    line: int
+    path: str  # Within the value that starts on that line.
+    id: str | None
+    dialect: Dialect
+    body: Json
+    characters: int  # Of that value, so at least those of the body.
+
+
+class Problem(NamedTuple):
+    line: int
+    path: str
+    message: str
+
+
+class Passed(NamedTuple):
+    """A line of JSON that holds no request, as most of a log's do."""
+
+    line: int
+
+
+def find_requests(
+    lines: Iterable[str | Unreadable], dialect: Dialect | None = None
+) -> Iterator[Found | Problem | Passed]:
+    """In the order of the text, of which one value is held at a time. A named dialect is taken as given."""
+    for value in values_in(lines):
+        if isinstance(value, Broken):
+            yield Problem(value.line, "", value.message)
+        else:
+            yield from _in_value(value, dialect)
+
+
+def _in_value(value: Value, dialect: Dialect | None) -> Iterator[Found | Problem | Passed]:
+    line, data = value.line, value.data
+    if dialect and value.starts_line and isinstance(data, dict) and _has_prompt(data, dialect):
+        held = list(requests_in(data, is_request=True))
+    else:
+        held = list(requests_in(data, may_be_messages=value.starts_line))
+    for each in held:
+        try:
+            if each.problem:
+                raise RequestError(each.problem)
+            body = checked(each.body)
+        except RequestError as error:
+            yield Problem(line, each.path, str(error))
+        else:
+            yield Found(line, each.path, each.id, *_in_dialect(body, dialect, each.is_bare), value.characters)
+    if not held and value.starts_line:
+        is_meant_as_one = dialect and (not isinstance(data, dict) or "model" in data)
+        yield Problem(line, "", "holds no request") if is_meant_as_one else Passed(line)
+
+
+def _has_prompt(body: Json, dialect: Dialect) -> bool:
+    return any(body.get(field) is not None for field in dialect.prompt_fields)
+
+
+def _in_dialect(body: Any, named: Dialect | None, is_bare: bool) -> tuple[Dialect, Json]:
+    """Messages that stood alone go under the name that their dialect has for them."""
+    if not is_bare:
+        return named or dialect_of(body), body
+    dialect = named or dialect_of(body if "tools" in body else body["messages"])
+    return dialect, {dialect.messages_field if key == "messages" else key: each for key, each in body.items()}

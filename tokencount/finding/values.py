@@ -1,0 +1,137 @@
+"""The requests in a JSON value, at any depth. Ordinary JSON must not pass for one."""
+
+import io
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from tokencount.conversation import Json
+from tokencount.finding.text import Broken, resembles_request, values_in
+from tokencount.limits import MAX_NESTING
+
+_ID_KEYS = ("custom_id", "request_id", "id")
+_ASKING_ROLES = ("system", "developer", "user")
+_ROLES = (*_ASKING_ROLES, "assistant", "tool", "function")
+_ITEM_TYPES = ("function_call", "function_call_output", "reasoning")
+_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool", "function_response": "tool"}
+
+
+class Held(NamedTuple):
+    path: str
+    id: str | None  # Of the nearest object around it that has one.
+    body: Any = None
+    is_bare: bool = False  # It was made around a list of messages.
+    problem: str | None = None
+
+
+def requests_in(value: Any, *, is_request: bool = False, may_be_messages: bool = True) -> Iterator[Held]:
+    if is_request:
+        yield Held("", _id_of(value), value)
+    elif may_be_messages or not _as_messages(value):
+        yield from _search(value, Held("", None), 0)
+
+
+def _search(value: Any, here: Held, depth: int) -> Iterator[Held]:
+    if depth > MAX_NESTING:
+        return
+    if isinstance(value, str):
+        yield from _search_text(value, here, depth)
+    elif messages := _as_messages(value):
+        yield here._replace(body={"messages": messages}, is_bare=True)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            if isinstance(item, dict | list | str):
+                yield from _search(item, here._replace(path=f"{here.path}[{index}]"), depth + 1)
+    elif isinstance(value, dict):
+        yield from _search_object(value, here._replace(id=_id_of(value) or here.id), depth)
+
+
+def _search_object(value: Json, here: Held, depth: int) -> Iterator[Held]:
+    if _is_request(value):
+        yield here._replace(body=value)
+        return
+    for key, item in value.items():
+        inner = here._replace(path=f"{here.path}.{key}".removeprefix("."))
+        for held in _search(item, inner, depth + 1) if isinstance(item, dict | list | str) else ():
+            yield _with_neighbours(held, value) if held.is_bare and held.path == inner.path else held
+
+
+def _search_text(text: str, here: Held, depth: int) -> Iterator[Held]:
+    """Only what starts as JSON is a fault if it breaks off: prose may quote half a request."""
+    if '"' not in text or not any(word in text for word in ("messages", "role", "model", "human")):
+        return
+    for value in values_in(io.StringIO(text)):
+        if not isinstance(value, Broken):
+            if value.starts_line or not _as_messages(value.data):
+                yield from _search(value.data, here, depth + 1)
+        elif text.lstrip().startswith(("{", "[{")) and resembles_request(text):
+            yield here._replace(problem=value.message)
+
+
+def _is_request(value: Json) -> bool:
+    messages, items = value.get("messages"), value.get("input")
+    if isinstance(messages, list) and any(isinstance(each, dict) and "role" in each for each in messages):
+        return True
+    if isinstance(items, list) and any(map(_is_message, items)):
+        return True
+    if not isinstance(value.get("model"), str) or value.get("object") == "response":  # A reply repeats some.
+        return False
+    return (
+        (isinstance(messages, list) and not _as_messages(messages))
+        or isinstance(items, str)
+        or isinstance(value.get("instructions"), str)
+        or (value.keys() == {"model", "text"} and isinstance(value["text"], str))
+    )
+
+
+def _is_message(item: Any) -> bool:
+    if not isinstance(item, dict):
+        return False
+    if item.get("role") in _ROLES:
+        return "content" in item or "tool_calls" in item
+    return item.get("type") in _ITEM_TYPES and ("call_id" in item or "summary" in item)
+
+
+def _as_messages(value: Any) -> list[Json] | None:
+    """A list of messages in which somebody asks, unlike a reply's. ShareGPT's are converted."""
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        return None
+    if all(isinstance(item.get("from"), str) and "value" in item for item in value):
+        value = list(map(_from_sharegpt, value))
+    is_asked = any(item.get("role") in _ASKING_ROLES and _is_message(item) for item in value)
+    return value if is_asked and all("role" in item or "type" in item for item in value) else None
+
+
+def _from_sharegpt(turn: Json) -> Json:
+    if turn["from"] == "function_call" and isinstance(called := _parsed(turn["value"]), dict | list):
+        functions = called if isinstance(called, list) else [called]
+        return {"role": "assistant", "tool_calls": [{"function": function} for function in functions]}
+    return {"role": _SHAREGPT_ROLES.get(turn["from"], turn["from"]), "content": turn["value"]}
+
+
+def _with_neighbours(held: Held, record: Json) -> Held:
+    """A data set keeps the model, the system prompt and the tools beside the messages."""
+    body = dict(held.body)
+    if isinstance(record.get("model"), str):
+        body["model"] = record["model"]
+    if record.get("system"):
+        body["messages"] = [{"role": "system", "content": record["system"]}, *body["messages"]]
+    if tools := _parsed(record.get("tools")):
+        body["tools"] = list(map(_as_tool, tools)) if isinstance(tools, list) else tools
+    return held._replace(body=body)
+
+
+def _as_tool(tool: Any) -> Any:
+    is_bare_function = isinstance(tool, dict) and "parameters" in tool and "type" not in tool
+    return {"type": "function", "function": tool} if is_bare_function else tool
+
+
+def _parsed(value: Any) -> Any:
+    with suppress(TypeError, ValueError, RecursionError):
+        return json.loads(value)
+    return value
+
+
+def _id_of(value: Json) -> str | None:
+    return next((str(value[key]) for key in _ID_KEYS if type(value.get(key)) in (str, int)), None)
