@@ -9,6 +9,7 @@ from tokencount.conversation import Conversation, Json
 from tokencount.dialects.base import BodySchema, nested
 from tokencount.dialects.shapes import ANY_OBJECT, ANYTHING, BOOLEAN, Array, Either, Shaped
 from tokencount.dialects.strict_json import parse_body
+from tokencount.encoders.stretches import Memory
 from tokencount.explain.parts import explain
 from tokencount.explain.pieces import first_pieces
 from tokencount.hosts.table import dialect_applies_options
@@ -46,14 +47,20 @@ class Answer(NamedTuple):
 
 
 class Counter:
-    def __init__(self, models: ModelCache, *, request_options: bool) -> None:
+    def __init__(self, models: ModelCache, *, request_options: bool, memory: Memory | None = None) -> None:
         self.models = models
         self._request_options = request_options
+        self._memory = memory
+
+    def for_caller(self, caller: bytes) -> "Counter":
+        """One that remembers apart, so that no caller can tell by its timing what another has sent."""
+        memory = self._memory and self._memory._replace(owner=caller)
+        return Counter(self.models, request_options=self._request_options, memory=memory)
 
     @wire_errors()
     def count(self, dialect: Endpoint, body: bytes) -> Answer:
         model, subject = self.prepare(dialect, parse_body(body), Tally(len(body)))
-        count = model.count(subject)
+        count = model.count(subject, memory=self._memory)
         return Answer(dialect.reply(model.id, count.tokens), [count])
 
     @wire_errors()
@@ -89,7 +96,7 @@ class Counter:
         for index, (model, subject) in sorted(jobs.items(), key=lambda item: item[1].model.id):
             try:
                 with wire_errors():
-                    counts.append(model.count(subject))
+                    counts.append(model.count(subject, memory=self._memory))
                 results[index] = counts[-1].as_json()
             except RequestError as error:
                 results[index] = {"error": error.as_json()}

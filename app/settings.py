@@ -26,6 +26,7 @@ class Settings:
     path_prefix: str = ""
     playground: bool = True
     host: str = ModelSettings.host
+    cache_mb: int = ModelSettings.cache_mb
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":

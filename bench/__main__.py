@@ -4,23 +4,23 @@ import contextlib
 import io
 import os
 import platform
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
 from app.settings import Settings
-from bench import servers
+from bench import agents, peers, servers
 from bench.client import Client
 from bench.corpus import Corpus
 from bench.hostile import hostile_requests
-from bench.race import Call, request
+from bench.in_process import in_process
+from bench.race import Call
 from bench.report import at_most, row, table
 from bench.speed import GLM, Speed
 from tokencount.models.cache import ModelCache
@@ -28,7 +28,18 @@ from tokencount.models.catalogue import load_catalogue
 from tokencount.models.files import is_on_disk
 from tokencount.pipeline import Pipeline
 
-SECTIONS = ("texts", "dialects", "models", "others", "workers", "footprint", "hostile")
+SECTIONS = (
+    "texts",
+    "dialects",
+    "vllm",
+    "models",
+    "actions",
+    "others",
+    "library",
+    "workers",
+    "footprint",
+    "hostile",
+)
 WORKER_CLASSES = ("app.server.worker.Worker", "sync", "gthread", "gevent")
 
 
@@ -55,8 +66,9 @@ def main(sections: tuple[str, ...], tiny: bool) -> None:
         cores = sorted(os.sched_getaffinity(0))
         stack.callback(os.sched_setaffinity, 0, cores)
         os.sched_setaffinity(0, cores[-1:])  # Every server inherits this one core.
-        smg = stack.enter_context(_smg(glm.folder))
-        baseline = connect(_baseline(glm.folder))
+        smg = stack.enter_context(peers.smg(glm.folder))
+        vllm = stack.enter_context(peers.vllm(glm.folder))
+        baseline = connect(peers.baseline(glm.folder))
         speed = Speed(connect(servers.tokencount(models_dir=models_dir)), models, Corpus(seed=1), tiny)
         classes = {
             name: connect(servers.tokencount("-k", name, models_dir=models_dir, models=GLM))
@@ -64,6 +76,10 @@ def main(sections: tuple[str, ...], tiny: bool) -> None:
         }
         os.sched_setaffinity(0, cores[:1])
         _run(speed, sections, baseline, smg, floor)
+        if "vllm" in sections:
+            agents.against_vllm(speed, vllm)
+        if "library" in sections:
+            in_process(speed, models_dir, glm.folder)
         if classes:
             speed.worker_classes(classes)
     if "footprint" in sections:
@@ -85,42 +101,10 @@ def _run(
         speed.dialects(baseline)
     if "models" in sections:
         speed.other_models()
+    if "actions" in sections:
+        agents.actions(speed)
     if "others" in sections:
         speed.others(smg)
-
-
-def _baseline(folder: Path) -> contextlib.AbstractContextManager[servers.Server]:
-    port = servers.free_port()
-    flags = [
-        "--config",
-        "python:bench",
-        "--no-control-socket",
-        "--timeout",
-        "120",
-        "--bind",
-        f"127.0.0.1:{port}",
-    ]
-    command = [servers.BIN / "gunicorn", *flags, "bench.baseline:app"]
-    return servers.running(command, port, "/healthz", {"BASELINE_FOLDER": folder, "HF_HUB_OFFLINE": 1})
-
-
-@contextmanager
-def _smg(folder: Path) -> Iterator[Callable[[str], Call] | None]:
-    program = shutil.which("smg")
-    if program is None:
-        print("smg is not on PATH, so it is skipped")
-        yield None
-        return
-    port = servers.free_port()
-    flags = f"""--host 127.0.0.1 --port {port} --enable-igw --disable-health-check --history-backend none
-        --prometheus-host 127.0.0.1 --prometheus-port {servers.free_port()} --log-level error"""
-    command = [program, "launch", *flags.split(), "--tokenizer-path", folder]
-    with servers.running(command, port, "/health"), Client(port) as client:
-        for _ in range(100):  # It loads the tokenizer after it starts to listen.
-            if client.post("/v1/tokenize", {"model": str(folder), "prompt": "a"}).status == 200:
-                break
-            time.sleep(0.2)
-        yield lambda text: request(client, "/v1/tokenize", {"model": str(folder), "prompt": text})
 
 
 def _footprint(models_dir: Path, models: list[str], tiny: bool, floor: Pipeline) -> None:

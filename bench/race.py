@@ -84,4 +84,6 @@ def request(client: Client, path: str, body: Json) -> Call:
 def count_in(reply: dict[str, Any]) -> int:
     if "results" in reply:
         return sum(map(count_in, reply["results"]))
-    return int(next(reply[key] for key in ("count", "input_tokens", "tokens") if key in reply))
+    return int(
+        next(reply[key] for key in ("count", "input_tokens", "tokens", "shared_tokens") if key in reply)
+    )

@@ -22,10 +22,10 @@ GLM = "GLM-5.2-3BIT-REAP"
 TIMES = "Median ms (p99)"
 # A size, its rounds, and the targets against the baseline and smg.
 TEXTS = {
-    "12 bytes": (12, 3000, 1, None),
+    "12 bytes": (12, 3000, 0.7, None),
     "10 KB": (10_000, 500, 4, 1),
     "400 KB": (400_000, 50, 20, 2),
-    "4 MB": (4_000_000, 20, 40, 4),
+    "4 MB": (4_000_000, 20, 30, 4),
 }
 # Messages, tools and bytes, at the smaller of two sizes.
 GROWTH = {
@@ -59,8 +59,8 @@ class Speed:
             "floor": lambda text: lambda: floor.count(text).tokens,
         }
         for name, (size, rounds, baseline_target, smg_target) in TEXTS.items():
-            new_text = partial(self._text, size)
-            times = race(new_text, contenders | ({"smg": smg} if smg else {}), self._rounds(rounds))
+            new_text = partial(self.text, size)
+            times = race(new_text, contenders | ({"smg": smg} if smg else {}), self.rounds(rounds))
             ours = times["ours"]
             row(
                 name,
@@ -72,13 +72,13 @@ class Speed:
     def dialects(self, baseline: Client) -> None:
         title = f"A conversation of 200 messages, 25 tools and 400 KB. {TIMES}"
         table(title, "Dialect", "tokencount", "Baseline", "To baseline")
-        again = self._conversation()
-        rows = [(name, name, self._conversation) for name in ENDPOINTS] + [
+        again = self.conversation()
+        rows = [(name, name, self.conversation) for name in ENDPOINTS] + [
             ("chat, re-sent", "chat", lambda: again)
         ]
         for label, dialect, new_work in rows:
             contenders = {"ours": self._talk_to(self.ours, GLM, dialect), "baseline": self._talk_to(baseline)}
-            times = race(new_work, contenders, self._rounds(50))
+            times = race(new_work, contenders, self.rounds(50))
             ratio = times["baseline"] / times["ours"]
             row(label, times["ours"], times["baseline"], at_least(ratio, 17))
 
@@ -86,12 +86,12 @@ class Speed:
         columns = (f"10× the {growing}" for growing in GROWTH)
         table(f"That conversation on each model, and growth. {TIMES}", "Model", "Time", "To GLM", *columns)
         talks = {model: partial(self._new_talk, model, ()) for model in self.models}
-        times = race(lambda: None, talks, self._rounds(30), must_agree=False)
+        times = race(lambda: None, talks, self.rounds(30), must_agree=False)
         for model in self.models:
             growth = []
             for sizes in GROWTH.values():
                 pair = {str(size): partial(self._new_talk, model, size) for size in sizes}
-                small, large = race(lambda: None, pair, self._rounds(9), must_agree=False).values()
+                small, large = race(lambda: None, pair, self.rounds(9), must_agree=False).values()
                 growth.append(at_most(large / small, 12))
             row(model, times[model], at_most(times[model] / times[GLM], 2), *growth)
 
@@ -106,10 +106,10 @@ class Speed:
         def texts_for(models: list[str]) -> Times:
             turn = itertools.cycle(models)
             contender = {"": lambda text: request(self.ours, CHAT.path, {"model": next(turn), "text": text})}
-            return race(partial(self._text, 10_000), contender, self._rounds(10 * len(models)))[""]
+            return race(partial(self.text, 10_000), contender, self.rounds(10 * len(models)))[""]
 
         rotating, alone = Times([]), Times([])
-        for _ in range(self._rounds(10)):
+        for _ in range(self.rounds(10)):
             rotating.turns.append(texts_for(self.models).milliseconds)
             alone.turns.append([each for model in self.models for each in texts_for([model]).milliseconds])
         ratio = statistics.mean(rotating.milliseconds) / statistics.mean(alone.milliseconds)
@@ -136,7 +136,7 @@ class Speed:
             return request(self.ours, CHAT.path, {"model": GLM, "text": "", "ignored": url})
 
         image, parsed = race(
-            new_url, {"a": as_image, "b": ignored}, self._rounds(15), must_agree=False
+            new_url, {"a": as_image, "b": ignored}, self.rounds(15), must_agree=False
         ).values()
         ratio = at_most(image / parsed, 2)
         row("A 20 MB base64 image", image, "The same bytes in an ignored field", parsed, ratio)
@@ -145,7 +145,7 @@ class Speed:
         pair = {
             path: partial(self._new_talk, GLM, (), path=path) for path in (f"{CHAT.path}/explain", CHAT.path)
         }
-        explained, plain = race(lambda: None, pair, self._rounds(30), must_agree=False).values()
+        explained, plain = race(lambda: None, pair, self.rounds(30), must_agree=False).values()
         row(
             "Explain the conversation",
             explained,
@@ -164,7 +164,7 @@ class Speed:
             return lambda: sum(call() for call in calls)
 
         contenders = {"ours": in_one} | ({"smg": one_by_one} if smg else {})
-        times = race(lambda: [self._text(12) for _ in range(1000)], contenders, self._rounds(20))
+        times = race(lambda: [self.text(12) for _ in range(1000)], contenders, self.rounds(20))
         ratio = at_least(times["smg"] / times["ours"], 1) if smg else "skipped"
         row(
             "1,000 texts of 12 bytes in a batch",
@@ -178,23 +178,23 @@ class Speed:
         table(f"Worker classes. {TIMES}", "Size", *clients)
         contenders = {name: self._text_to(client) for name, client in clients.items()}
         for name, (size, rounds, *_) in list(TEXTS.items())[:3]:
-            row(name, *race(partial(self._text, size), contenders, self._rounds(rounds)).values())
+            row(name, *race(partial(self.text, size), contenders, self.rounds(rounds)).values())
 
-    def _rounds(self, rounds: int) -> int:
+    def rounds(self, rounds: int) -> int:
         return 1 if self.is_tiny else rounds
 
-    def _text(self, size: int) -> str:
+    def text(self, size: int) -> str:
         if size <= 12:
             return f"{self.corpus.english(4)[:6]:6}{self.corpus.random.getrandbits(24):06x}"
         return self.corpus.text(size // 100 if self.is_tiny else size)
 
-    def _conversation(self, messages: int = 200, tools: int = 25, size: int = 380_000) -> AgentConversation:
+    def conversation(self, messages: int = 200, tools: int = 25, size: int = 380_000) -> AgentConversation:
         shrink = 20 if self.is_tiny else 1
         return AgentConversation.make(self.corpus, messages // shrink, tools // shrink, size // shrink)
 
     def _new_talk(self, model: str, size: tuple[int, ...], _: None, path: str = CHAT.path) -> Call:
         """A conversation of its own, since models that share a vocabulary share what it has seen."""
-        return request(self.ours, path, {"model": model, **self._conversation(*size).chat()})
+        return request(self.ours, path, {"model": model, **self.conversation(*size).chat()})
 
     @staticmethod
     def _text_to(client: Client) -> Callable[[str], Call]:

@@ -4,7 +4,7 @@ import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +16,7 @@ from tokencount.dialects.base import Dialect
 from tokencount.dialects.builder import without_nulls
 from tokencount.dialects.table import dialect_named, dialect_of
 from tokencount.dialects.values import plain, whole_characters
+from tokencount.encoders.stretches import Memory, Table
 from tokencount.errors import FieldError, ModelUnavailableError, RequestError
 from tokencount.explain.parts import explain
 from tokencount.hosts.table import dialect_applies_options
@@ -59,6 +60,7 @@ class Model:
     def __init__(self, recipe: _Recipe, request_options: bool) -> None:
         self._recipe = recipe
         self._request_options = request_options
+        self._memory = _memory(recipe.settings.cache_mb)
         entry = recipe.entry()
         self._pipeline = _pipeline(recipe, (repr(entry), fingerprint(entry)))
 
@@ -90,7 +92,7 @@ class Model:
         >>> model.count({"input": "hi"})
         13
         """
-        return _count(self._pipeline.count(self._subject(given, dialect)))
+        return _count(self._pipeline.count(self._subject(given, dialect), memory=self._memory))
 
     def explain(self, given: Input, /, *, dialect: DialectName | None = None) -> Explanation:
         """Where the tokens go.
@@ -259,10 +261,15 @@ def _settings(models_dir: Name | None) -> ModelSettings:
     return replace(settings, models_dir=Path(models_dir).expanduser().absolute()) if models_dir else settings
 
 
+@cache
+def _memory(megabytes: int) -> Memory | None:
+    return Memory(Table(megabytes)) if megabytes else None
+
+
 @lru_cache(maxsize=16)  # A pool unpickles its model for every task, and keeps none between them.
 def _pipeline(recipe: _Recipe, _version: object) -> Pipeline:
     entry = recipe.entry()
-    slot = load_slot(entry)
+    slot = load_slot(entry, fully=False)
     if slot.loaded is None:
         slot.raise_if_misconfigured()
         raise ModelUnavailableError(slot.detail + entry.how_to_pull)

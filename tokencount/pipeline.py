@@ -6,13 +6,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tokencount.conversation import Conversation, Image, Json, Note, Switches
+from tokencount.dialects.chat import CHAT
 from tokencount.encoders.encoder import Encoder
+from tokencount.encoders.stretches import Memory, Seam
 from tokencount.errors import UncountableError
 from tokencount.formats import Format, Prompt
 from tokencount.formats.switches import Choices
 from tokencount.hosts import Arrangement, Equipment, Host
 from tokencount.hosts.table import HOSTS
 from tokencount.images.tokens import UNSEEN_IMAGE_TOKENS, image_tokens
+from tokencount.limits import Tally
 
 Measure = Callable[[Image], int | None]
 
@@ -46,9 +49,14 @@ class Pipeline:
     switches: Switches
     host: str = "published"
 
-    def count(self, subject: str | Conversation, measure: Measure = image_tokens) -> Counted:
+    def count(
+        self, subject: str | Conversation, measure: Measure = image_tokens, memory: Memory | None = None
+    ) -> Counted:
         layout = self.lay_out(subject, measure)
-        tokens, fell_back = self.encoder.count(layout.prompt.segments)
+        if memory and layout.arrangement and self.encoder.has_loaded:
+            tokens, fell_back = self.encoder.count(layout.prompt.segments, memory, self._seam)
+        else:
+            tokens, fell_back = self.encoder.count(layout.prompt.segments)
         return Counted(self.id, tokens + sum(layout.image_tokens.values()), layout.notes, fell_back)
 
     def lay_out(self, subject: str | Conversation, measure: Measure = image_tokens) -> Layout:
@@ -72,6 +80,16 @@ class Pipeline:
     @cached_property
     def _under_each_host(self) -> dict[str, "Pipeline"]:
         return {host: self if host == self.host else replace(self, host=host) for host in HOSTS}
+
+    @cached_property
+    def _seam(self) -> Seam | None:
+        messages = [{"role": role, "content": "Hello."} for role in ("user", "assistant", "user")]
+        probe = CHAT.read({"model": self.id, "messages": messages}, Tally(0), with_options=False).subject
+        try:
+            prompt = self.lay_out(probe or "").prompt
+        except UncountableError:
+            return None
+        return self.encoder.seam_in(prompt.segments)
 
     @cached_property
     def _host(self) -> Host:

@@ -34,6 +34,7 @@ class ModelSettings:
     models: tuple[str, ...] | None = None  # None means all.
     catalogue: Path | None = None
     host: str = "published"  # For the models whose entries name none.
+    cache_mb: int = 8
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "ModelSettings":
@@ -52,6 +53,7 @@ class Variables:
             "models": self.items("MODELS") or None,
             "catalogue": self.path("CATALOG"),
             "host": self.text("HOST").lower() or ModelSettings.host,
+            "cache_mb": self.number("CACHE_MB", ModelSettings.cache_mb, least=0),
         }
 
     def text(self, name: str) -> str:

@@ -3,19 +3,22 @@
 import os
 import signal
 import sys
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
-from app.cli.acting import diff, fit, split
-from app.cli.audit import audit
-from app.cli.count import count
-from app.cli.keys import keys
-from app.cli.models import models, pull
-from app.cli.serve import quickstart, serve
 from app.cli.tables import describe
 from app.settings import Settings
 from tokencount.errors import Error
+
+# Each is imported when it is asked for: `count` must not wait for Flask, gunicorn or an HTTP client.
+_MODULES = {
+    **dict.fromkeys(("serve", "quickstart"), "serve"),
+    **dict.fromkeys(("pull", "models"), "models"),
+    **dict.fromkeys(("fit", "split", "diff"), "acting"),
+    **{name: name for name in ("keys", "count", "audit")},
+}
 
 
 class _Failure(click.ClickException):
@@ -23,6 +26,14 @@ class _Failure(click.ClickException):
 
 
 class _Command(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*_MODULES, *self.commands})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _MODULES:
+            self.commands.setdefault(cmd_name, resolve_name(f"app.cli.{_MODULES[cmd_name]}:{cmd_name}"))
+        return self.commands.get(cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -33,7 +44,7 @@ class _Command(click.Group):
             raise _Failure(describe(error)) from None
 
 
-@click.group(cls=_Command, commands=[serve, quickstart, pull, models, keys, count, fit, split, diff, audit])
+@click.group(cls=_Command)
 @click.version_option(package_name="tokencount")
 @click.pass_context
 def main(context: click.Context) -> None:

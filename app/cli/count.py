@@ -67,7 +67,7 @@ def count(
         raise click.UsageError("--price must be a number")
     catalogue = load_catalogue(settings)
     entries = [resolve(catalogue, model)] if model and not all_models else list(catalogue)
-    cache = ModelCache(Catalogue([with_host(entry, host) for entry in entries]))
+    cache = ModelCache(Catalogue([with_host(entry, host) for entry in entries]), fully=False)
     model_ids = _ready(cache) if all_models else [entries[0].id] if model else []
     run = Run(Counter(cache, request_options=settings.request_options), model_ids, wanted)
     rows = [

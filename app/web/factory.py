@@ -13,6 +13,7 @@ from app.settings import Settings
 from app.web import errors, middleware, openapi
 from app.web.metrics import Metrics
 from app.web.service import Service
+from tokencount.encoders.stretches import Memory, Table
 from tokencount.models.cache import ModelCache
 from tokencount.models.catalogue import load_catalogue
 
@@ -21,7 +22,8 @@ def build(settings: Settings) -> Flask:
     keys = KeyRing(settings)
     models = ModelCache(load_catalogue(settings))
     models.load_all()
-    counter = Counter(models, request_options=settings.request_options)
+    memory = Memory(Table(settings.cache_mb)) if settings.cache_mb else None
+    counter = Counter(models, request_options=settings.request_options, memory=memory)
 
     app = bare_flask()
     Service(settings, keys, models, counter, Metrics(models), Runner(counter)).attach(app)

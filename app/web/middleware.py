@@ -1,5 +1,6 @@
 """What happens around every request: the key before, and the id and the record after."""
 
+import hashlib
 import logging
 import re
 import secrets
@@ -34,8 +35,10 @@ def _admit(service: Service) -> None:
     if endpoint is None or hasattr(current_app.view_functions[endpoint], "is_public"):
         return
     keys = list(_offered_keys(environ))
-    if not any(map(service.keys.accepts, keys)):
+    accepted = [key for key in keys if service.keys.accepts(key)]
+    if not accepted:
         raise AuthenticationError("Invalid API key" if keys else "Missing authentication")
+    g.caller = hashlib.sha256(b",".join(accepted)).digest()  # A proxy's own key may stand beside a client's.
 
 
 def _request_id(environ: Mapping[str, str], proxy_hops: int) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response, g, request
 from marshmallow import Schema
 
 from app.counter import Answer, Counter
@@ -62,7 +62,7 @@ class Routes(Blueprint):
         self, route: Route, method: Callable[..., Answer], *arguments: object, passes: int = 1
     ) -> None:
         """Serve the route with a method of the counter, which takes these arguments and then the body."""
-        self.serve(route)(partial(_answer, partial(_written, method, arguments), passes))
+        self.serve(route)(partial(_answer, method, arguments, passes))
 
 
 def public(view: View) -> View:
@@ -71,8 +71,8 @@ def public(view: View) -> View:
     return view
 
 
-def _answer(work: Callable[[Counter, bytes], tuple[bytes, list[Counted]]], passes: int) -> Response:
-    service = service_of()
+def _answer(method: Callable[..., Answer], arguments: tuple[object, ...], passes: int) -> Response:
+    service, work = service_of(), partial(_written, method, arguments, g.caller)
     with service.waiting_room.seat() as seat:
         body = read_body(request, seat, service.runner)
         sent = Sent(body.data, seat, request.environ.get("gunicorn.socket"), passes)
@@ -81,8 +81,8 @@ def _answer(work: Callable[[Counter, bytes], tuple[bytes, list[Counted]]], passe
 
 
 def _written(
-    method: Callable[..., Answer], arguments: tuple[object, ...], counter: Counter, body: bytes
+    method: Callable[..., Answer], arguments: tuple[object, ...], caller: bytes, counter: Counter, body: bytes
 ) -> tuple[bytes, list[Counted]]:
     """Writing a long reply is part of the work."""
-    reply, counts = method(counter, *arguments, body)
+    reply, counts = method(counter.for_caller(caller), *arguments, body)
     return _compact_json(reply).encode() + b"\n", counts

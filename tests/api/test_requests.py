@@ -198,7 +198,7 @@ def test_every_reply_is_json_with_a_request_id(api, path, status):
 
 
 def test_a_crash_is_a_json_500_whose_log_holds_no_prompt(api, monkeypatch, caplog):
-    def crash(_, subject):
+    def crash(_, subject, **__):
         raise ValueError(subject)
 
     monkeypatch.setattr(Pipeline, "count", crash)

@@ -39,10 +39,10 @@ def wait(text):
 TRICKS = {"sleep": lambda _: time.sleep(600)} | {f.__name__: f for f in (spin, swell, crash, touch, wait)}
 
 
-def count(self, subject, count=Pipeline.count):
+def count(self, subject, count=Pipeline.count, **more):
     if isinstance(subject, str) and (trick := TRICKS.get(subject.partition(" ")[0])):
         trick(subject)
-    return count(self, subject)
+    return count(self, subject, **more)
 
 
 def load_reference(vocabulary, load=encoder.load_reference):

@@ -1,6 +1,8 @@
 """One model's encoder: it chooses between the fast one and the reference for each prompt."""
 
+import hashlib
 from array import array
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -10,6 +12,7 @@ from tokencount.encoders import Segment
 from tokencount.encoders.alphabet import bytes_of
 from tokencount.encoders.fast import FastEncoder, is_miscounted
 from tokencount.encoders.nfc import composed
+from tokencount.encoders.stretches import STRETCH_CHARACTERS, Memory, Seam, stretches_of
 from tokencount.encoders.vocabulary import Reference, Vocabulary, load_reference
 from tokencount.errors import RequestError, TooLargeError, UncountableError
 from tokencount.limits import MAX_REFERENCE_BYTES, exceeds_bytes, utf8_size
@@ -18,6 +21,8 @@ from tokencount.steps import Step, in_one_piece
 Result = TypeVar("Result")
 
 _REFERENCE_SLOWNESS = 20  # At its worst, against the fast encoder at its own.
+_CHARACTERS_BEFORE_LOADING = 200_000
+_CHARACTERS_FOR_A_CALL = 50
 
 # References are large and seldom needed, so a process keeps only the last one that it fell back to.
 _last_fallback: dict[Vocabulary, Reference] = {}
@@ -33,14 +38,43 @@ class Tokens(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, vocabulary: Vocabulary, fast: FastEncoder | None) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, fast: FastEncoder | Callable[[], FastEncoder | None] | None
+    ) -> None:
+        """Given a way to load the fast encoder, it starts on the reference, which loads sooner."""
         self._vocabulary = vocabulary
-        self._fast = fast
-        self._own_reference = None if fast else load_reference(vocabulary)
+        self._load_fast = fast if callable(fast) else lambda: fast
+        self._characters_before_loading = _CHARACTERS_BEFORE_LOADING
+        if not callable(fast):
+            self.load_fully()
+
+    def load_fully(self) -> None:
+        """Leave nothing for a later count to load, as a server must before it forks."""
+        _ = self._fast or self._own_reference
+
+    def load_enough(self) -> None:
+        """Enough to know that the file is sound."""
+        _ = self._own_reference
+
+    @cached_property
+    def _fast(self) -> FastEncoder | None:
+        fast = self._load_fast()
+        self._characters_before_loading = 0
+        if fast:
+            vars(self).pop("_own_reference", None)
+        return fast
+
+    @cached_property
+    def _own_reference(self) -> Reference:
+        return load_reference(self._vocabulary)
 
     @property
     def name(self) -> str:
         return "fastokens" if self._fast else self._vocabulary.reference_name
+
+    @property
+    def has_loaded(self) -> bool:
+        return "_fast" in vars(self)
 
     @property
     def special_tokens(self) -> Mapping[str, str]:
@@ -51,7 +85,6 @@ class Encoder:
     def automatic_ids(self) -> tuple[list[int], list[int]]:
         """What the post-processor of tokenizer.json puts before a text, and after it."""
         encoder = self._fast or self._own_reference
-        assert encoder is not None
         bare, whole = list(encoder.ids([("a", True)])), encoder.ids_with_automatic("a")
         start = next(place for place in range(len(whole) + 1) if whole[place : place + len(bare)] == bare)
         return whole[:start], whole[start + len(bare) :]
@@ -64,7 +97,7 @@ class Encoder:
     def spelling(self, token: int) -> str:
         """As the vocabulary writes it."""
         encoder = self._fast or self._own_reference
-        spelled = encoder.spelling(token) if encoder and 0 <= token < 2**32 else None
+        spelled = encoder.spelling(token) if 0 <= token < 2**32 else None
         if spelled is None:
             raise RequestError(f"the id {token} is not in the model's vocabulary")
         return spelled
@@ -81,17 +114,34 @@ class Encoder:
             pieces[token] = raw or text.encode()
         return pieces
 
-    def count(self, segments: list[Segment]) -> tuple[int, bool]:
+    def count(
+        self, segments: list[Segment], memory: Memory | None = None, seam: Seam | None = None
+    ) -> tuple[int, bool]:
         """The number of tokens, and whether the fast encoder had to leave them to the reference."""
         text, segments = self._prepare(segments)
-        count = self._by_fast(text, lambda fast: fast.count(segments))
-        if count is not None:
+
+        def by_fast(fast: FastEncoder) -> int:
+            if memory is None or len(text) < 2 * STRETCH_CHARACTERS:
+                return fast.count(segments)
+            return memory.total(stretches_of(segments, seam), self._identity, fast.count_each)
+
+        if (ids := self._before_loading(text, segments)) is not None:
+            return len(ids), False
+        if (count := self._by_fast(text, by_fast)) is not None:
             return count, False
         return len(self._by_reference(text, lambda reference: reference.ids(segments))), bool(self._fast)
 
+    def seam_in(self, segments: list[Segment]) -> Seam | None:
+        """The commonest marker of this prompt before which any prompt may be cut."""
+        if not (fast := self._fast):
+            return None
+        ids = Counter(token for token in self.ids(segments) if token in fast.markers)
+        seams = (Seam.at(fast.markers[token], fast.added_tokens()) for token, _ in ids.most_common())
+        return next(filter(None, seams), None)
+
     def ids(self, segments: list[Segment]) -> Sequence[int]:
         text, segments = self._prepare(segments)
-        ids = self._by_fast(text, lambda fast: fast.ids(segments))
+        ids = self._before_loading(text, segments) or self._by_fast(text, lambda fast: fast.ids(segments))
         return self._by_reference(text, lambda reference: reference.ids(segments)) if ids is None else ids
 
     def decode(self, ids: Sequence[int]) -> str:
@@ -122,7 +172,21 @@ class Encoder:
         """Only encoding is compared with the reference, so fastokens decodes only where that is plain."""
         if self._fast and self._fast.is_byte_level:
             return self._fast
-        return self._own_reference or self._by_reference("", lambda reference: reference)
+        return self._by_reference("", lambda reference: reference)
+
+    @cached_property
+    def _identity(self) -> bytes:
+        return hashlib.sha256(
+            repr((self._vocabulary.sha256, self._vocabulary.added_tokens)).encode()
+        ).digest()
+
+    def _before_loading(self, text: str, segments: list[Segment]) -> Sequence[int] | None:
+        """The reference's ids, until so much has been asked that the fast encoder is worth its load."""
+        self._characters_before_loading -= len(text) + _CHARACTERS_FOR_A_CALL
+        if self._characters_before_loading < 0:
+            return None
+        reference = self._own_reference
+        return attempt(lambda: reference.ids(segments))
 
     def _prepare(self, segments: list[Segment]) -> tuple[str, list[Segment]]:
         return "".join([text for text, _ in segments]), self._vocabulary.cut(segments)
@@ -140,8 +204,8 @@ class Encoder:
                 "encoder counts exactly"
             )
         step = Step.encoding(len(text) * _REFERENCE_SLOWNESS)
-        with in_one_piece(step if self._own_reference and step < Step.LONG else Step.REFERENCE):
-            reference = self._own_reference or _fallback_reference(self._vocabulary)
+        with in_one_piece(step if not self._fast and step < Step.LONG else Step.REFERENCE):
+            reference = _fallback_reference(self._vocabulary) if self._fast else self._own_reference
             result = attempt(lambda: work(reference))
         if result is None:
             raise UncountableError("the model's own tokenizer fails on this text")

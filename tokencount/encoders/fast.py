@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from weakref import WeakValueDictionary
 
+from tokencount.conversation import Json
 from tokencount.encoders import Segment
 from tokencount.encoders.lanes import in_lane
-from tokencount.encoders.vocabulary import Vocabulary
+from tokencount.encoders.vocabulary import Vocabulary, check_unchanged
 
 _MOST_LISTED_IDS = 1_000_000  # An array takes four bytes a token, and a list forty.
 
@@ -23,7 +24,10 @@ class FastEncoder:
 
     @cached_property
     def markers(self) -> dict[int, str]:
-        return {token["id"]: token["content"] for token in self._tokenizer.added_tokens()}
+        return {token["id"]: token["content"] for token in self.added_tokens()}
+
+    def added_tokens(self) -> list[Json]:
+        return self._tokenizer.added_tokens()
 
     @cached_property
     def composes(self) -> bool:
@@ -47,13 +51,19 @@ class FastEncoder:
         return self._tokenizer.decode(list(ids))
 
     def count(self, segments: list[Segment]) -> int:
-        if len(segments) == 1 and segments[0][1]:  # Unlike `encode_segments`, this lets other threads run.
-            return in_lane(self, lambda: len(self._tokenizer.encode(segments[0][0])))
-        return in_lane(self, lambda: len(self._tokenizer.encode_segments(segments)))
+        return in_lane(self, lambda: self._count(segments))
+
+    def count_each(self, prompts: list[list[Segment]]) -> list[int]:
+        return in_lane(self, lambda: list(map(self._count, prompts)))
 
     def ids(self, segments: list[Segment]) -> Sequence[int]:
         ids = in_lane(self, lambda: self._ids(segments))
         return ids.tolist() if len(ids) <= _MOST_LISTED_IDS else ids
+
+    def _count(self, segments: list[Segment]) -> int:
+        if len(segments) == 1 and segments[0][1]:  # Unlike `encode_segments`, this lets other threads run.
+            return len(self._tokenizer.encode(segments[0][0]))
+        return len(self._tokenizer.encode_segments(segments))
 
     def _ids(self, segments: list[Segment]) -> "array[int]":
         if all(has_markers for _, has_markers in segments):
@@ -82,8 +92,13 @@ def shared_fast_encoder(vocabulary: Vocabulary) -> FastEncoder:
     """One encoder for all models with this vocabulary, since each takes about 100 MB."""
     encoder = _loaded.get(vocabulary)
     if encoder is None:
+        check_unchanged(vocabulary)
         encoder = _loaded.setdefault(vocabulary, FastEncoder(vocabulary))
     return encoder
+
+
+def is_loaded(vocabulary: Vocabulary) -> bool:
+    return vocabulary in _loaded
 
 
 def is_miscounted(text: str) -> bool:

@@ -81,10 +81,14 @@ class Vocabulary(ABC):
 
 
 def load_reference(vocabulary: Vocabulary) -> Reference:
-    # This may be long after the model loaded, and a different file would give different counts.
+    check_unchanged(vocabulary)
+    return vocabulary.reference()
+
+
+def check_unchanged(vocabulary: Vocabulary) -> None:
+    """An encoder may load long after its model did, and a different file would give different counts."""
     if not vocabulary.path.is_file() or sha256_of(vocabulary.path) != vocabulary.sha256:
         raise ModelUnavailableError(f"{vocabulary.path} changed after it was loaded")
-    return vocabulary.reference()
 
 
 def sha256_of(path: Path) -> str:

@@ -47,7 +47,9 @@ class Slot:
 
 
 class ModelCache:
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, *, fully: bool = True) -> None:
+        """Unless it loads `fully`, a model's fast encoder waits until there is much to count."""
+        self._fully = fully
         self.catalogue = catalogue
         self._slots: dict[str, Slot] = {}
         self._loading = threading.Lock()
@@ -75,15 +77,18 @@ class ModelCache:
             with in_one_piece(Step.LOAD), self._loading:
                 slot = self._slots.get(entry.id)
                 if slot is None or slot.fingerprint != files:
-                    slot = self._slots[entry.id] = load_slot(entry)
+                    slot = self._slots[entry.id] = load_slot(entry, fully=self._fully)
         slot.next_look = time.monotonic() + SECONDS_BETWEEN_LOOKS
         return slot
 
 
-def load_slot(entry: Entry) -> Slot:
+def load_slot(entry: Entry, *, fully: bool) -> Slot:
     files = fingerprint(entry)
     try:
-        slot = Slot(files, load_model(entry, current_folder(entry)))
+        loaded = load_model(entry, current_folder(entry))
+        if fully:
+            loaded.model.encoder.load_fully()
+        slot = Slot(files, loaded)
     except (ConfigError, MissingFilesError) as error:
         slot = Slot(files, failure=error.with_traceback(None))
     except Exception as error:

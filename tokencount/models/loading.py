@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokencount.encoders.encoder import Encoder, attempt
-from tokencount.encoders.fast import FastEncoder, shared_fast_encoder
+from tokencount.encoders.fast import FastEncoder, is_loaded, shared_fast_encoder
 from tokencount.encoders.parity import COVERED_VOCABULARIES, FAST_ENCODER, fast_encoder_agrees
 from tokencount.encoders.vocabulary import MissingFilesError, Vocabulary
 from tokencount.formats import Format, Source
@@ -20,7 +20,7 @@ from tokencount.pipeline import Pipeline
 class Loaded(NamedTuple):
     model: Pipeline
     differences: list[str]  # From the catalogue's pins.
-    parity: dict[str, bool]  # For the manifest.
+    parity: dict[str, bool]  # For the manifest, once the encoder has loaded fully.
 
 
 def load_model(entry: Entry, folder: Path) -> Loaded:
@@ -29,8 +29,18 @@ def load_model(entry: Entry, folder: Path) -> Loaded:
         manifest.verify(folder)
     files = read_files(entry, folder)
     format_, choices = load_format(entry, files)
-    fast, parity = _fast_encoder(files.vocabulary, manifest.parity if manifest else {})
-    encoder = Encoder(files.vocabulary, fast)
+    parity: dict[str, bool] = {}
+
+    def load_fast() -> FastEncoder | None:
+        fast, outcome = _fast_encoder(files.vocabulary, manifest.parity if manifest else {})
+        parity.update(outcome)
+        return fast
+
+    encoder = Encoder(files.vocabulary, load_fast)
+    if is_loaded(files.vocabulary):
+        encoder.load_fully()
+    elif not manifest and files.vocabulary.sha256 not in COVERED_VOCABULARIES:
+        _check_soundness(encoder, files.vocabulary)
     model = Pipeline(
         entry.id,
         entry.context_window or files.context_window,
@@ -62,6 +72,15 @@ def _choices(entry: Entry, variables: list[str]) -> Choices:
     return conventional
 
 
+def _check_soundness(encoder: Encoder, vocabulary: Vocabulary) -> None:
+    try:
+        encoder.load_enough()
+    except Exception:
+        if vocabulary.path.suffix == ".json":
+            read_json(vocabulary.path)  # Its message names the file.
+        raise
+
+
 def _fast_encoder(
     vocabulary: Vocabulary, recorded: dict[str, bool]
 ) -> tuple[FastEncoder | None, dict[str, bool]]:
@@ -69,8 +88,6 @@ def _fast_encoder(
     fast = None if agrees is False else attempt(lambda: shared_fast_encoder(vocabulary))
     if fast and vocabulary.sha256 in COVERED_VOCABULARIES:
         return fast, {}
-    if fast is None and vocabulary.path.suffix == ".json":
-        read_json(vocabulary.path)  # Names a damaged file as such, without seconds of loading the reference.
     if agrees is None:
         agrees = fast is not None and fast_encoder_agrees(fast, vocabulary)
     return fast if agrees else None, {FAST_ENCODER: agrees}

@@ -77,6 +77,7 @@ def _replace_folder(entry: Entry, repo: str, files: list[RemoteFile]) -> list[st
             hashes = {file.name: hub.download(repo, file, staging) for file in files}
             try:
                 loaded = load_model(entry, staging)
+                loaded.model.encoder.load_fully()
             except Exception as error:
                 raise PullError(f"the files that arrived do not load: {error}") from None
             Manifest(repo, entry.revision, files[0].commit, hashes, loaded.parity).write(staging)

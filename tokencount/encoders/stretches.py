@@ -1,0 +1,129 @@
+"""Remembers the counts of stretches of prompts, so that a conversation's start is not encoded again.
+
+A stretch ends where a segment does, or just before a marker. No token spans either, so the counts add up.
+"""
+
+import hashlib
+import mmap
+import struct
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import xxhash
+
+from tokencount.conversation import Json
+from tokencount.encoders import Segment
+
+STRETCH_CHARACTERS = 8192  # At least. A shorter prompt is not worth remembering.
+
+_ENTRY = struct.Struct("<16sI")  # A hash of 128 bits, and a count.
+_CHECKSUM_BYTES = 4
+_SLOT_BYTES = _ENTRY.size + _CHECKSUM_BYTES
+
+
+class Table:
+    """Of a fixed size, and shared with forks. It needs no lock: a torn entry fails its checksum."""
+
+    def __init__(self, megabytes: int) -> None:
+        self._slots = megabytes * 10**6 // _SLOT_BYTES
+        self._memory = mmap.mmap(-1, self._slots * _SLOT_BYTES)
+
+    def get(self, key: bytes) -> int | None:
+        slot = self._memory[self._place(key)]
+        _, count = _ENTRY.unpack_from(slot)
+        return int(count) if slot == _slot(key, count) else None
+
+    def put(self, key: bytes, count: int) -> None:
+        self._memory[self._place(key)] = _slot(key, count)
+
+    def _place(self, key: bytes) -> slice:
+        start = int.from_bytes(key[-8:]) % self._slots * _SLOT_BYTES
+        return slice(start, start + _SLOT_BYTES)
+
+
+def _slot(key: bytes, count: int) -> bytes:
+    entry = _ENTRY.pack(key, count)
+    return entry + zlib.crc32(entry).to_bytes(_CHECKSUM_BYTES)
+
+
+class Memory(NamedTuple):
+    """One caller's view of the table. Another's entries have other keys, and so never answer for it."""
+
+    table: Table
+    owner: bytes = b""
+
+    def total(
+        self,
+        stretches: list[list[Segment]],
+        vocabulary: bytes,
+        count_each: Callable[[list[list[Segment]]], list[int]],
+    ) -> int:
+        prefix = hashlib.sha256(self.owner).digest() + vocabulary
+        total, new = 0, []
+        for stretch in stretches:
+            key = _key(prefix, stretch)
+            if (known := self.table.get(key)) is None:
+                new.append((key, stretch))
+            else:
+                total += known
+        for (key, _), count in zip(new, count_each([stretch for _, stretch in new]), strict=True):
+            self.table.put(key, count)
+            total += count
+        return total
+
+
+def _key(prefix: bytes, stretch: list[Segment]) -> bytes:
+    """Of the text, and of how it is divided."""
+    shape = [2 * len(text) + has_markers for text, has_markers in stretch]
+    key = xxhash.xxh3_128(prefix + struct.pack(f"<{len(shape) + 1}I", len(shape), *shape))
+    key.update("".join([text for text, _ in stretch]).encode("utf-16"))  # Three times as fast as UTF-8.
+    return key.digest()
+
+
+class Seam(NamedTuple):
+    """A marker before which a text may be cut, unless one of `overhangs` stands just before it."""
+
+    marker: str
+    overhangs: tuple[str, ...]  # The starts of added tokens that could run on into it.
+
+    @classmethod
+    def at(cls, marker: str, added_tokens: Sequence[Json]) -> "Seam | None":
+        """None if what stands around it decides whether it is a token, or is taken into one."""
+        for token in added_tokens:
+            starts_alike = token["content"].startswith(marker)
+            if token["single_word"] or (starts_alike and (token["lstrip"] or token["normalized"])):
+                return None
+        overhangs = {
+            content[:cut]
+            for content in (token["content"] for token in added_tokens)
+            for cut in range(1, len(content))
+            if marker.startswith(content[cut:]) or content.startswith(marker, cut)
+        }
+        return None if marker[0].isspace() else cls(marker, tuple(overhangs))
+
+    def pieces(self, text: str) -> Iterator[str]:
+        start = 0
+        cut = text.find(self.marker, STRETCH_CHARACTERS)
+        while cut >= 0:
+            if not text.endswith(self.overhangs, 0, cut):
+                yield text[start:cut]
+                start = cut
+            cut = text.find(self.marker, max(start + STRETCH_CHARACTERS, cut + 1))
+        yield text[start:]
+
+
+def stretches_of(segments: list[Segment], seam: Seam | None) -> list[list[Segment]]:
+    """Each is cut by what comes before it alone, so that a longer prompt starts with the same ones."""
+    stretches: list[list[Segment]] = [[]]
+    size = 0
+    for segment in segments:
+        text, has_markers = segment
+        is_cut = seam and has_markers and len(text) > STRETCH_CHARACTERS
+        for piece in [(each, True) for each in seam.pieces(text)] if seam and is_cut else (segment,):
+            if size >= STRETCH_CHARACTERS:
+                stretches.append([])
+                size = 0
+            stretches[-1].append(piece)
+            size += len(piece[0])
+    return stretches
