@@ -2,13 +2,18 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
+
+import msgspec
 
 from tokencount.conversation import Json
 from tokencount.errors import RequestError
 from tokencount.limits import JSON_VALUES, MAX_NESTING
 
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 # Escaped backslashes and whole pairs are matched only so that they are skipped.
 _SURROGATE = re.compile(
     r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>\\ud[89a-f]\w\w|[\ud800-\udfff])", flags=re.IGNORECASE
@@ -16,21 +21,43 @@ _SURROGATE = re.compile(
 
 
 def parse_body(body: bytes | str) -> Any:
+    if len(body) > 2 * JSON_VALUES.most:
+        check_values(_as_text(body))
     try:
-        text = body if isinstance(body, str) else body.decode(json.detect_encoding(body), "surrogatepass")
-        check_values(text)
-        value = _decode(text)
+        value = msgspec.json.decode(body)  # Twice as fast, and it takes no lone surrogate.
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return _parse_leniently(_as_text(body))
+    _check_nesting(value)
+    return value
+
+
+def _as_text(body: bytes | str) -> str:
+    with _as_a_fault_of_the_body():
+        return body if isinstance(body, str) else body.decode(json.detect_encoding(body), "surrogatepass")
+
+
+def _parse_leniently(text: str) -> Any:
+    """As JavaScript and Windows write JSON, or else with the line and column of its fault."""
+    with _as_a_fault_of_the_body():
+        return checked(_decode(text))
+
+
+@contextmanager
+def _as_a_fault_of_the_body() -> Iterator[None]:
+    try:
+        yield
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
         raise RequestError(f"Failed to parse the request body as JSON: {error}") from None
-    del text  # With one emoji in it, it takes four bytes a character.
-    return checked(value)
 
 
 def checked(value: Any) -> Any:
     """A parsed value within the nesting limit, with whole characters."""
-    if _inspect(value):
+    _check_nesting(value)
+    try:
+        msgspec.json.encode(value)
+    except UnicodeEncodeError:
         return json.loads(_without_lone_surrogates(json.dumps(value, ensure_ascii=False)))
     return value
 
@@ -43,8 +70,10 @@ def parse_arguments(text: str) -> tuple[Json | None, str]:
         raise _too_deep() from None
     except ValueError:
         return None, text
-    if _inspect(value):
-        return parse_arguments(_without_lone_surrogates(text))
+    if len(text) > 2 * MAX_NESTING:
+        _check_nesting(value)
+    if _ESCAPED_SURROGATE.search(text) and (whole := _without_lone_surrogates(text)) != text:
+        return parse_arguments(whole)
     return value if isinstance(value, dict) else None, text
 
 
@@ -72,35 +101,18 @@ def _refuse_constant(name: str) -> NoReturn:
 _decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
 
 
-def _inspect(value: Any) -> bool:
-    """Refuse deep nesting, and say whether any string holds a lone surrogate."""
-    has_surrogate = False
-    level = [value]
-    depth = 0
-    while level:
-        inner: list[Any] = []
-        depth += 1
-        for item in level:
-            kind = type(item)
-            if kind is str:
-                if not (item.isascii() or has_surrogate):
-                    has_surrogate = not _is_encodable(item)
-            elif kind is dict or kind is list:
-                if depth > MAX_NESTING:
-                    raise _too_deep()
-                inner += item
-                if kind is dict:
-                    inner += item.values()
-        level = inner
-    return has_surrogate
-
-
-def _is_encodable(text: str) -> bool:
-    try:
-        text.encode("utf-16")  # Twice as fast as UTF-8.
-    except UnicodeEncodeError:
-        return False
-    return True
+def _check_nesting(value: Any) -> None:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_NESTING + 1):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if type(outer) is dict else outer)
+            if type(inner) is dict or type(inner) is list
+        ]
+        if not level:
+            return
+    raise _too_deep()
 
 
 def _without_lone_surrogates(json_text: str) -> str:
