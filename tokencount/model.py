@@ -15,7 +15,7 @@ from tokencount.conversation import Conversation, Json, Switches
 from tokencount.dialects.base import Dialect
 from tokencount.dialects.builder import without_nulls
 from tokencount.dialects.table import dialect_named, dialect_of
-from tokencount.dialects.values import plain, whole_characters
+from tokencount.dialects.values import as_sent, plain, whole_characters
 from tokencount.encoders.stretches import Memory, Table
 from tokencount.errors import FieldError, ModelUnavailableError, RequestError
 from tokencount.explain.parts import explain
@@ -206,8 +206,7 @@ class Model:
 
 def _request(given: object, dialect: str | None) -> tuple[Dialect, Json]:
     if isinstance(given, dict):
-        extra = given.get("extra_body")
-        given = given | (extra if isinstance(extra, dict) else {})  # As the SDKs send it.
+        given = as_sent(given)
     elif not isinstance(given, list):
         raise FieldError("expected a text, a request or a list of messages")
     chosen = dialect_named(dialect) if dialect else dialect_of(given)

@@ -17,6 +17,7 @@ from app.settings import Settings
 from tokencount.dialects.table import DIALECTS
 from tokencount.errors import RequestError
 from tokencount.finding import Found, Passed, Problem
+from tokencount.finding.text import resembles_request
 from tokencount.hosts.table import HOSTS
 from tokencount.limits import MAX_BODY_BYTES
 
@@ -144,7 +145,10 @@ def _read(path: str, dialect: str | None, is_text: bool) -> tuple[Any, Any]:
         data = file.read(MAX_BODY_BYTES + 1)
     try:
         if is_text or not (dialect or inputs.decode(data).lstrip().startswith(("{", "["))):
-            return inputs.decode(data), None
+            text = inputs.decode(data)
+            if not is_text and resembles_request(text):
+                raise RequestError("it seems to hold a request, which --request auto would find")
+            return text, None
         held = [
             each
             for each in inputs.requests(io.BytesIO(data), DIALECTS.get(dialect or ""))

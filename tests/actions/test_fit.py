@@ -85,6 +85,17 @@ def test_a_late_result_goes_with_its_call(api):
     assert list(fit(api, -1, messages=messages)["changes"]) == ["messages[0]", "messages[1]", "messages[3]"]
 
 
+def test_steps_that_one_message_answers_go_together_and_the_newest_message_stays(api):
+    uses = [assistant([{"type": "tool_use", "id": name, "name": "find", "input": {}}]) for name in "ab"]
+    answered = [user("Go."), *uses, user([{"type": "tool_result", "tool_use_id": name} for name in "ab"])]
+    assert list(fit(api, -1, ANTHROPIC, messages=[*answered, assistant("c")])["changes"]) == [
+        f"messages[{n}]" for n in (1, 2, 3)
+    ]
+    late = [user("a"), step("a")[0], user("b"), step("a")[1]]
+    for path, messages in (ANTHROPIC, answered), (CHAT, late):
+        assert least(api, path, messages=messages) == api.count(path, messages=messages)
+
+
 def test_the_request_keeps_its_unknown_fields_nulls_and_order(api):
     body = {
         "z": None,

@@ -55,6 +55,15 @@ HOLDERS = {
     "any wrapper": (json.dumps({"a": [{"payload": {"x": CHATS}, "reply": REPLY}]}), ["-:1:a[0].payload.x"]),
     "lines that end in CR": (f"{BODY}\r{BODY}\r", ["-:1", "-:1"]),
     "bodies one after another": (f"{PRETTY}{PRETTY}", ["-:1", f"-:{PRETTY.count(chr(10)) + 1}"]),
+    "a record that repeats a part": (
+        json.dumps([{"model": "a", "messages": CHATS["messages"], "sent": CHATS}]),
+        ["-:1:[0].sent"],
+    ),
+    "a trace": (json.dumps({"model": "a", "input": BODY, "output": "b"}), ["-:1:input"]),
+    "an exchange": (json.dumps({"request": CHATS, "response": {"messages": [user("a")]}}), ["-:1:request"]),
+    "CSV": ('id,body\n1,"' + BODY.replace('"', '""') + '"', ["-:2"]),
+    "PowerShell": ('iwr -Body "' + BODY.replace('"', '`"') + '"', ["-:1"]),
+    "curl in double quotes": ('curl -d "' + PRETTY.replace("\\", "\\\\").replace('"', '\\"') + '"', ["-:1"]),
     "a string in a string": (json.dumps({"log": "got " + json.dumps({"body": BODY})}), ["-:1:log.body"]),
     "a log": (f'[1] [INFO] {{up}}\n[2] body={BODY} took=3ms\n{{"level": 1}}\n', ["-:2"]),
     "logfmt": (f"level=debug body={json.dumps(BODY)} took=3", ["-:1"]),
@@ -121,6 +130,9 @@ def test_messages_alone_and_sharegpts_take_what_stands_beside_them(count, api):
         [{"name": "Ana", "role": "user"}],
         {"model": "Golf", "text": "A car", "year": 1999},
         {"model": "Tiny", "choices": [{"message": assistant("a")}]},
+        {"model": "Tiny", "messages": []},
+        {"messages": [assistant("a")]},
+        {"url": "/v1/embeddings", "body": {"model": "Tiny", "input": "a"}},
         REPLY,
     ],
 )
@@ -147,6 +159,8 @@ def test_ordinary_json_is_no_request(count, api, ordinary):
         BODY.replace('"messages"', "messages"),
         json.dumps({"body": BODY[:-9]}),
         "[" * 5000,
+        f"sending {json.dumps(CHATS['messages'])}",
+        json.dumps({"log": f"sent {CHATS!r}"}),
     ],
 )
 def test_a_broken_first_line_is_named_and_no_part_of_it_is_counted(count, api, broken):

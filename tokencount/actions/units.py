@@ -36,6 +36,14 @@ class Unit:
         self.items.append(item)
         self.messages += messages
 
+    def absorb(self, other: "Unit") -> None:
+        """The other is left empty."""
+        self.items += other.items
+        self.messages += other.messages
+        self.results = other.results + self.results
+        self.must_stay |= other.must_stay
+        other.items, other.messages, other.results = [], [], []
+
 
 def units_of(conversation: Conversation, items: list[Any]) -> list[Unit]:
     """Oldest first. A message that is in none of them always stays."""
@@ -61,9 +69,9 @@ def units_of(conversation: Conversation, items: list[Any]) -> list[Unit]:
         callers |= {call.id: last for message in messages for call in message.calls}
         last_role = last_role if role == "system" else role
     _finish_turn(units, task)
-    for unit in units[-1:]:
+    for unit in filter(None, [*units[-1:], last]):  # The newest message may answer an old call.
         unit.must_stay = True
-    return units
+    return [unit for unit in units if unit.items]
 
 
 def _by_item(conversation: Conversation) -> dict[int, list[Message]]:
@@ -97,9 +105,15 @@ def _new_step(units: list[Unit]) -> Unit:
 def _answered_step(
     messages: list[Message], callers: dict[str | None, Unit], units: list[Unit]
 ) -> Unit | None:
-    """The step of its call, however long ago that was, and otherwise the latest."""
-    steps = (callers[message.call_id] for message in messages if message.call_id in callers)
-    return min(steps, key=lambda step: step.items[0], default=units[-1] if units else None)
+    """The step of its call, however long ago that was, and otherwise the latest. Several become one."""
+    steps = {callers[message.call_id]: None for message in messages if message.call_id in callers}
+    if not steps:
+        return units[-1] if units else None
+    *earlier, step = sorted(steps, key=lambda step: step.items[0])
+    for other in earlier:
+        callers.update({call.id: step for message in other.messages for call in message.calls})
+        step.absorb(other)
+    return step
 
 
 def _results(conversation: Conversation, item: int, sent: Any, messages: list[Message]) -> list[Result]:
@@ -115,5 +129,4 @@ def _finish_turn(units: list[Unit], task: Unit | None) -> None:
         return
     if not units or units[-1].items[0] < task.items[0]:
         units.append(Unit())
-    units[-1].items += task.items
-    units[-1].messages += task.messages
+    units[-1].absorb(task)

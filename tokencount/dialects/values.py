@@ -36,6 +36,12 @@ def plain(value: Any, depth: int = 1) -> Any:
     }
 
 
+def as_sent(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The SDKs put the fields of `extra_body` beside the others."""
+    extra = arguments.get("extra_body")
+    return arguments | extra if isinstance(extra, dict) else dict(arguments)
+
+
 def _key(key: object) -> str:
     spelled = plain(key)
     return spelled if isinstance(spelled, str) else json.dumps(spelled)

@@ -41,19 +41,25 @@ def find_requests(
     lines: Iterable[str | Unreadable], dialect: Dialect | None = None
 ) -> Iterator[Found | Problem | Passed]:
     """In the order of the text, of which one value is held at a time. A named dialect is taken as given."""
+    last = None
     for value in values_in(lines):
-        if isinstance(value, Broken):
-            yield Problem(value.line, "", value.message)
-        else:
-            yield from _in_value(value, dialect)
+        for each in _in_value(value, dialect):
+            if not (
+                isinstance(each, Problem) and isinstance(last, Problem) and each[:2] == last[:2]
+            ):  # One a place.
+                yield each
+            last = each
 
 
-def _in_value(value: Value, dialect: Dialect | None) -> Iterator[Found | Problem | Passed]:
+def _in_value(value: Value | Broken, dialect: Dialect | None) -> Iterator[Found | Problem | Passed]:
+    if isinstance(value, Broken):
+        yield Problem(value.line, "", value.message)
+        return
     line, data = value.line, value.data
     if dialect and value.starts_line and isinstance(data, dict) and _has_prompt(data, dialect):
         held = list(requests_in(data, is_request=True))
     else:
-        held = list(requests_in(data, may_be_messages=value.starts_line))
+        held = list(requests_in(data, may_be_messages=value.starts_line and not value.is_indented))
     for each in held:
         try:
             if each.problem:

@@ -1,33 +1,25 @@
 """The JSON values in a text, wherever they start and however a shell or a logger has quoted them."""
 
-import codecs
 import json
 import re
-import shlex
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
+
+from tokencount.finding.quoting import QUOTINGS, SHELL_WORD, Quoting
 
 MAX_VALUE_CHARACTERS = 256 * 1024 * 1024  # An export may hold many requests in one value.
 _MOST_FALSE_STARTS = 100  # On one line.
 
 _START = re.compile(
-    r"""
-      \{\s*(?:"|$) | \[\s*(?:[{\[]|$) | ^\s*\[\s*\]\s*$   # An object, or an array of them.
-    | "(?=\s*\[?\s*\{(?:\s|\\[nrt])*\\")                  # A string that holds one.
-    | (?P<escaped>[$b]'(?=\s*[{\[]))                      # As bash and Python's bytes quote it.
-    | (?P<carets>\^"(?=\^?[{\[]))                         # As Windows' cmd does.
-    """,
-    re.VERBOSE,
+    r"""\{\s*+(?:"|$)|\[\s*+(?:[{\[]|$)|^\s*+\[\s*+\]\s*+$"""  # An object, or an array of them.
+    + "".join(f"|(?P<{name}>{quoting.opening})" for name, quoting in QUOTINGS.items())
 )
-_ESCAPED = re.compile(r"[$b]'((?:[^'\\]++|\\.)*+)'", re.DOTALL)
-_ESCAPE = re.compile(rb"\\u([0-9a-fA-F]{4})|\\(?:x[0-9a-fA-F]{2}|[0-7]{1,3}|['\"\\abfnrtv])")
-_CARETS = re.compile(r'\^"(?:[^^]++|\^\\\^.|\^[^"])*+\^"', re.DOTALL)
-_SHELL_WORD = re.compile(r"""(?:'[^']*+'|"'"|\\')++""")
 _LIKE_A_REQUEST = re.compile(
-    r"""\bmessages\\?["']?\s*:\s*\[\s*(?:\{|$)
-    | \brole\\?["']?\s*:\s*\\?["'](?:system|developer|user|assistant|tool)\b
-    | \bmodel\\?["']?\s*:\s*\\?["'].{0,200}?\b(?:input|instructions)\\?["']?\s*:""",
+    r"""\bmessages\\?["']?\s*+:\s*+\[\s*+(?:\{|$)
+    | \brole\\?["']?\s*+:\s*+\\?["'](?:system|developer|user|assistant|tool)\b
+    | \bmodel\\?["']?\s*+:\s*+\\?["'].{0,200}?\b(?:input|instructions)\\?["']?\s*:""",
     re.VERBOSE | re.DOTALL,
 )
 _decode = json.JSONDecoder().raw_decode
@@ -43,6 +35,7 @@ class Value(NamedTuple):
     line: int
     data: Any
     starts_line: bool
+    is_indented: bool
     characters: int
 
 
@@ -130,15 +123,15 @@ def _on_line(line: str, source: _Lines) -> Iterator[Value | Broken]:
             data, end = _read(line, start, source)
         except (ValueError, RecursionError) as error:
             opening = line[start.start() :] + ("" if line[start.end() :].strip() else source.peek(200))
-            if starts_line or resembles_request(opening):
-                yield Broken(number, f"cannot be read as JSON: {getattr(error, 'msg', error)}")
+            if starts_line or isinstance(error, RecursionError) or resembles_request(opening):
+                yield Broken(number, f"cannot be read as JSON: {_reason(error)}")
                 return
             position, false_starts = start.end(), false_starts + 1
             continue
         passed_over.append(line[unread : start.start()])
         if resembles_request("".join(passed_over[-2:])):
             break  # What follows is a part of something that cannot be read.
-        yield Value(number, data, starts_line, end - start.start())
+        yield Value(number, data, starts_line, start.start() > 0, end - start.start())
         line, position = (line, end) if end <= len(line) else (source.pass_over(end - len(line)), 0)
         unread = position
     rest = "".join(passed_over) + line[unread:]
@@ -146,21 +139,22 @@ def _on_line(line: str, source: _Lines) -> Iterator[Value | Broken]:
         yield Broken(source.number, "looks like a request, but is not whole JSON")
 
 
+def _reason(error: Exception) -> str:
+    """Without the parser's position, which is not the file's."""
+    return re.sub(r"( starting)? at$", "", str(getattr(error, "msg", error)))
+
+
 def _read(line: str, start: re.Match[str], source: _Lines) -> tuple[Any, int]:
     """The value that starts here, and its end, counted from the start of the line."""
-    if start["escaped"]:
-        return _reading_on(line, source, lambda text: _unquoted(_ESCAPED, _unescaped, text, start.start()))
-    if start["carets"]:
-        return _reading_on(
-            line, source, lambda text: _unquoted(_CARETS, _without_carets, text, start.start())
-        )
+    if start.lastgroup:
+        return _reading_on(line, source, partial(_unquoted, QUOTINGS[start.lastgroup], start.start()))
     opening = start.start() + _indent(start[0])
     try:
         return _reading_on(line, source, lambda text: _decode(text, opening))
     except ValueError:
         if line[opening - 1 : opening] != "'":
             raise
-    return _reading_on(line, source, lambda text: _unquoted(_SHELL_WORD, _as_one_word, text, opening - 1))
+    return _reading_on(line, source, partial(_unquoted, SHELL_WORD, opening - 1))
 
 
 def _reading_on(line: str, source: _Lines, read: Callable[[str], tuple[Any, int]]) -> tuple[Any, int]:
@@ -177,31 +171,11 @@ def _reading_on(line: str, source: _Lines, read: Callable[[str], tuple[Any, int]
             text = longer
 
 
-def _unquoted(
-    quoting: re.Pattern[str], unquote: Callable[[re.Match[str]], str], text: str, start: int
-) -> tuple[Any, int]:
-    word = quoting.match(text, start)
-    if word is None or text.startswith("'", word.end()):
+def _unquoted(quoting: Quoting, start: int, text: str) -> tuple[Any, int]:
+    quoted = quoting.whole.match(text, start)
+    if quoted is None:
         raise json.JSONDecodeError("its quotation has no end", text, len(text))
     try:
-        return json.loads(unquote(word)), word.end()
+        return json.loads(quoting.unquote(quoted[0])), quoted.end()
     except json.JSONDecodeError as error:
         raise ValueError(error.msg) from None
-
-
-def _as_one_word(word: re.Match[str]) -> str:
-    return "".join(shlex.split(word[0]))
-
-
-def _without_carets(word: re.Match[str]) -> str:
-    return str(json.loads(re.sub(r"\^(?:\r?\n)?(.)", r"\1", word[0], flags=re.DOTALL), strict=False))
-
-
-def _unescaped(word: re.Match[str]) -> str:
-    """Escapes stand for bytes of UTF-8, but `\\u` for a character."""
-
-    def meaning(escape: re.Match[bytes]) -> bytes:
-        character = codecs.decode(escape[0], "unicode_escape")
-        return character.encode("utf-8" if escape[1] else "latin-1", "surrogatepass")
-
-    return _ESCAPE.sub(meaning, word[1].encode()).decode("utf-8", "surrogatepass")

@@ -7,9 +7,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tokencount.conversation import Json
+from tokencount.dialects.values import as_sent
 from tokencount.finding.text import Broken, resembles_request, values_in
 from tokencount.limits import MAX_NESTING
 
+_PART_OF_A_REQUEST = "holds messages, but not the request around them"
+_PROMPT_FIELDS = ("messages", "input", "system", "instructions", "tools")
+_OTHER_APIS = ("/embeddings", "/moderations")  # Their bodies have `model` and `input` too.
 _ID_KEYS = ("custom_id", "request_id", "id")
 _ASKING_ROLES = ("system", "developer", "user")
 _ROLES = (*_ASKING_ROLES, "assistant", "tool", "function")
@@ -30,6 +34,8 @@ def requests_in(value: Any, *, is_request: bool = False, may_be_messages: bool =
         yield Held("", _id_of(value), value)
     elif may_be_messages or not _as_messages(value):
         yield from _search(value, Held("", None), 0)
+    else:
+        yield Held("", None, problem=_PART_OF_A_REQUEST)
 
 
 def _search(value: Any, here: Held, depth: int) -> Iterator[Held]:
@@ -48,39 +54,64 @@ def _search(value: Any, here: Held, depth: int) -> Iterator[Held]:
 
 
 def _search_object(value: Json, here: Held, depth: int) -> Iterator[Held]:
-    if _is_request(value):
-        yield here._replace(body=value)
+    if not _is_request(value):
+        yield from _search_fields(value, _without_replies(value), here, depth)
         return
-    for key, item in value.items():
+    # A log's record may repeat some fields of the request that it holds, or hold it as the text `input`.
+    others = {key: item for key, item in _without_replies(value).items() if key not in _PROMPT_FIELDS}
+    inner = [held for held in _search_fields(value, others, here, depth) if held.body and not held.is_bare]
+    if not inner and "output" in value and isinstance(value.get("input"), str):
+        inner = list(_search_fields(value, {"input": value["input"]}, here, depth))
+    tools = {"tools": _parsed(value["tools"])} if isinstance(value.get("tools"), str) else {}
+    yield from inner or [here._replace(body=as_sent(value) | tools)]
+
+
+def _search_fields(record: Json, fields: Json, here: Held, depth: int) -> Iterator[Held]:
+    if str(record.get("url")).endswith(_OTHER_APIS):
+        return
+    for key, item in fields.items():
         inner = here._replace(path=f"{here.path}.{key}".removeprefix("."))
         for held in _search(item, inner, depth + 1) if isinstance(item, dict | list | str) else ():
-            yield _with_neighbours(held, value) if held.is_bare and held.path == inner.path else held
+            yield _with_neighbours(held, record) if held.is_bare and held.path == inner.path else held
+
+
+def _without_replies(record: Json) -> Json:
+    if not any(
+        key.lower().startswith("request") and isinstance(item, dict | str)
+        for key, item in record.items()
+        if key not in _ID_KEYS
+    ):
+        return record
+    return {key: item for key, item in record.items() if not key.lower().startswith("response")}
 
 
 def _search_text(text: str, here: Held, depth: int) -> Iterator[Held]:
-    """Only what starts as JSON is a fault if it breaks off: prose may quote half a request."""
-    if '"' not in text or not any(word in text for word in ("messages", "role", "model", "human")):
+    if not any(word in text for word in ("messages", "role", "model", "human")):
         return
     for value in values_in(io.StringIO(text)):
-        if not isinstance(value, Broken):
-            if value.starts_line or not _as_messages(value.data):
-                yield from _search(value.data, here, depth + 1)
-        elif text.lstrip().startswith(("{", "[{")) and resembles_request(text):
-            yield here._replace(problem=value.message)
+        if isinstance(value, Broken):
+            if resembles_request(text):
+                yield here._replace(problem=value.message)
+                return
+        elif value.starts_line or not _as_messages(value.data):
+            yield from _search(value.data, here, depth + 1)
+        else:
+            yield here._replace(problem=_PART_OF_A_REQUEST)
 
 
 def _is_request(value: Json) -> bool:
-    messages, items = value.get("messages"), value.get("input")
-    if isinstance(messages, list) and any(isinstance(each, dict) and "role" in each for each in messages):
-        return True
-    if isinstance(items, list) and any(map(_is_message, items)):
+    messages, items = (
+        each if isinstance(each, list) else [] for each in map(value.get, ("messages", "input"))
+    )
+    roles = [each["role"] for each in messages if isinstance(each, dict) and "role" in each]
+    if any(role != "assistant" for role in roles) or any(map(_is_message, items)):
         return True
     if not isinstance(value.get("model"), str) or value.get("object") == "response":  # A reply repeats some.
         return False
     return (
-        (isinstance(messages, list) and not _as_messages(messages))
-        or isinstance(items, str)
-        or isinstance(value.get("instructions"), str)
+        bool(messages and not _as_messages(messages))
+        or any(isinstance(item, dict) and "type" in item for item in items)
+        or any(isinstance(value.get(key), str) for key in ("input", "instructions"))
         or (value.keys() == {"model", "text"} and isinstance(value["text"], str))
     )
 
