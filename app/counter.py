@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from marshmallow import fields, validate
+
 from app.endpoints import CHAT, Endpoint
 from app.exceptions import RequestError, TooLargeError, UncountableError, wire_errors
 from tokencount import limits
@@ -10,8 +12,10 @@ from tokencount.dialects.base import BodySchema, nested
 from tokencount.dialects.shapes import ANY_OBJECT, ANYTHING, BOOLEAN, Array, Either, Shaped
 from tokencount.dialects.strict_json import parse_body
 from tokencount.encoders.stretches import Memory
-from tokencount.explain.parts import explain
-from tokencount.explain.pieces import first_pieces
+from tokencount.explain.causes import causes
+from tokencount.explain.details import details
+from tokencount.explain.parts import attribute
+from tokencount.explain.pieces import first_pieces, pieces_from
 from tokencount.hosts.table import dialect_applies_options
 from tokencount.limits import Tally
 from tokencount.models.cache import ModelCache
@@ -22,6 +26,13 @@ class ExplainSchema(BodySchema):
     # In a Responses request, an object of this name is a stored prompt.
     prompt = Shaped(Either(BOOLEAN, ANY_OBJECT), "With `true`, also return the rendered prompt.")
     pieces = Shaped(BOOLEAN, "Also return the first 20,000 tokens, with their texts.")
+    pieces_from = fields.Integer(
+        strict=True,
+        allow_none=True,
+        validate=validate.Range(min=0),
+        metadata={"description": "With `pieces`, start at this token and not at 0."},
+    )
+    details = Shaped(BOOLEAN, "Also return each call and result apart, and the causes of the notes.")
 
 
 class BatchSchema(BodySchema):
@@ -68,13 +79,21 @@ class Counter:
         request = parse_body(body)
         wanted = EXPLAIN.check(request)
         model, subject = self.prepare(dialect, request, Tally(len(body)))
-        explanation = explain(model, subject)
+        layout = model.lay_out(subject)
+        explanation = attribute(model, subject, layout)
         reply = explanation.count.as_json()
         reply |= {"host": model.host, "context_window": model.context_window, "parts": explanation.parts}
         if wanted.get("prompt") is True:
             reply["prompt"] = explanation.prompt
-        if wanted.get("pieces"):
+        if wanted.get("pieces") and wanted.get("pieces_from") is None:
             reply["pieces"], reply["pieces_truncated"] = first_pieces(explanation.tokens)
+        elif wanted.get("pieces"):
+            window = pieces_from(explanation.tokens, wanted["pieces_from"])
+            reply["pieces"], reply["pieces_start"], reply["pieces_truncated"] = window
+        if wanted.get("details"):
+            reply["details"] = details(explanation, subject, layout)
+            found = causes(model, dialect.dialect, subject, layout, reply["details"])
+            reply["causes"] = [cause._asdict() for cause in found]
         return Answer(reply, [explanation.count])
 
     @wire_errors()

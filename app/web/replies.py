@@ -5,6 +5,8 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from tokencount.conversation import Note
+from tokencount.explain.causes import MAX_CAUSES
+from tokencount.explain.details import KINDS
 from tokencount.explain.pieces import MAX_PIECE_TOKENS
 from tokencount.hosts.table import HOSTS
 
@@ -61,14 +63,32 @@ class Piece(Schema):
     special = fields.Boolean(required=True)
 
 
+class Detail(Schema):
+    path = fields.String(required=True)
+    kind = _word(*KINDS)
+    tool = fields.String(required=True, allow_none=True)
+    preview = fields.String(required=True)
+    tokens = _tokens()
+    spans = _many(fields.List(fields.Integer()), about="Its runs of the prompt's tokens, as [start, end].")
+
+
+class Cause(Schema):
+    note = _word(*map(str, Note))
+    path = fields.String(required=True, allow_none=True)
+    reason = fields.String(required=True)
+
+
 class ExplainReply(ChatReply):
     host = _word(*HOSTS)
     context_window = fields.Integer(required=True, allow_none=True)
     notes = _many(_word(*map(str, Note)))
     parts = _many(Part, about="They add up to `tokens`.")
     prompt = fields.String()
-    pieces = _many(Piece, required=False, about=f"The first {MAX_PIECE_TOKENS:,} tokens.")
+    pieces = _many(Piece, required=False, about=f"{MAX_PIECE_TOKENS:,} tokens, from `pieces_from`.")
+    pieces_start = fields.Integer()
     pieces_truncated = fields.Boolean()
+    details = _many(Detail, required=False, about="They add up to `tokens`.")
+    causes = _many(Cause, required=False, about=f"From 1 to {MAX_CAUSES} for each note.")
 
 
 class Change(Schema):

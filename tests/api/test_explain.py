@@ -1,7 +1,7 @@
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 from tests.support import rules, tiny
 from tests.support.api import (
@@ -124,3 +124,128 @@ def test_tokens_that_split_a_character_share_a_piece(api, said):
 def test_pieces_stop_at_the_last_whole_character_within_20_000_tokens(api):
     reply = api.explain(CHAT, text="鬱" * 7000, pieces=True)
     assert (len(reply["pieces"]), reply["pieces_truncated"], reply["tokens"]) == (6666, True, 21_000)
+
+
+def _said(reply):
+    """Each detail's path, with the text that its spans spell."""
+    texts = [text for piece in reply["pieces"] for text in [piece["text"], *[""] * (len(piece["ids"]) - 1)]]
+    return {
+        each["path"]: "".join("".join(texts[start:end]) for start, end in each["spans"])
+        for each in reply["details"]
+    }
+
+
+@every_format
+def test_details_part_an_anthropic_turn_into_its_calls_and_results(api, model):
+    uses = [
+        {"type": "tool_use", "id": name, "name": name, "input": {"q": name * 2}} for name in ("ask", "dig")
+    ]
+    found = [
+        {"type": "tool_result", "tool_use_id": name, "content": f"By {name}."} for name in ("dig", "ask")
+    ]
+    messages = [user("Tea?"), assistant([text("Wait."), *uses]), user([*found, text("Go.")])]
+    reply = api.explain(ANTHROPIC, model, messages=messages, details=True, pieces=True)
+    assert [(each["path"], each["kind"], each["tool"], each["preview"]) for each in reply["details"]] == [
+        ("messages[0]", "user", None, "Tea?"),
+        ("messages[1]", "assistant", None, "Wait."),
+        ("messages[1].content[1]", "call", "ask", '{"q": "askask"}'),
+        ("messages[1].content[2]", "call", "dig", '{"q": "digdig"}'),
+        ("messages[2].content[0]", "result", "dig", "By dig."),
+        ("messages[2].content[1]", "result", "ask", "By ask."),
+        ("messages[2]", "user", None, "Go."),
+        ("template", "template", None, ""),
+    ]
+    said = _said(reply)
+    assert "askask" in said["messages[1].content[1]"]
+    assert "digdig" in said["messages[1].content[2]"]
+    assert "By ask" in said["messages[2].content[1]"]
+    assert said["messages[2]"].startswith("Go.")
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "called"),
+    [
+        (CHAT, {"messages": [assistant(tool_calls=[{"type": "new"}, call()])]}, "messages[0].tool_calls[1]"),
+        (CHAT, {"messages": [assistant(function_call={"name": "find"})]}, "messages[0].function_call"),
+        (RESPONSES, {"input": [user("Tea?"), {"type": "function_call", "name": "find"}]}, "input[1]"),
+    ],
+)
+def test_a_call_has_its_own_path(api, path, body, called):
+    reply = api.explain(path, **body, details=True, pieces=True)
+    assert [each["path"] for each in reply["details"] if each["kind"] == "call"] == [called]
+    assert _said(reply)[called].startswith("find")
+
+
+@every_format
+@settings(max_examples=10)
+@given(talks())
+def test_details_add_up_and_share_no_token(api, model, talk):
+    for path, body in talk.bodies().items():
+        reply = api.explain(path, model, **body, details=True)
+        assert sum(each["tokens"] for each in reply["details"]) == api.count(path, model, **body)
+        assert min(each["tokens"] for each in reply["details"]) >= 0
+        places = [place for each in reply["details"] for span in each["spans"] for place in range(*span)]
+        assert len(places) == len(set(places))
+        assert {cause["note"] for cause in reply["causes"]} == set(reply["notes"])
+
+
+@pytest.mark.parametrize("place", [0, 1, 3, 4, 20_002, 24_000, 10**30])
+def test_pieces_start_at_the_piece_that_holds_any_token(api, place):
+    reply = api.explain(CHAT, "Tiny-K2", text="🍵" * 6000, pieces=True, pieces_from=place)  # A token a byte.
+    start, end = min(place // 4, 6000), min((place + 20_000) // 4, 6000)
+    assert [piece["text"] for piece in reply["pieces"]] == ["🍵"] * (end - start)
+    assert (reply["pieces_start"], reply["pieces_truncated"]) == (4 * start, end < 6000)
+
+
+PDF = {"type": "document", "source": {"type": "base64"}}
+LINKED = {"type": "image_url", "image_url": "https://example.com/cup.png"}
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "place", "reason"),
+    [
+        (CHAT, {"messages": [user([text("a"), {"type": "file"}])]}, "messages[0].content[1]", "file"),
+        (CHAT, {"messages": [user("a"), user([{"type": "video"}])]}, "messages[1].content[0]", "`video`"),
+        (CHAT, {"messages": [user("a", tool_calls=[call()])]}, "messages[0].tool_calls[0]", "no place"),
+        (CHAT, {"messages": [user([LINKED])]}, "messages[0].content[0]", "only by URL"),
+        (CHAT, {"messages": tool_loop("[1")}, "messages[1].tool_calls[0]", "not a JSON object"),
+        (CHAT, {"messages": [user("a")], "system": "b"}, "system", "does not read"),
+        (CHAT, {"messages": [user("a"), user(None, words="b")]}, "messages[1]", "does not read"),
+        (CHAT, {"messages": [user("a")], "web_search_options": {}}, "web_search_options", "provider runs"),
+        (CHAT, {"messages": [user("a")], "thinking": {"type": "disabled"}}, "thinking", "options"),
+        (
+            ANTHROPIC,
+            {"messages": [user("a", tool_calls=["b"])]},
+            "messages[0].tool_calls[0]",
+            "does not read",
+        ),
+        (RESPONSES, {"input": "a", "tools": [{"type": "custom", "name": "b"}]}, "tools[0]", "custom tool"),
+        (RESPONSES, {"input": [user("a"), {"type": "item_reference"}]}, "input[1]", "`item_reference`"),
+        (
+            ANTHROPIC,
+            {"messages": [user([{"type": "tool_result", "content": [text("a"), PDF]}])]},
+            "messages[0].content[0].content[1]",
+            "PDF",
+        ),
+    ],
+)
+def test_a_note_has_its_part_and_its_reason(api, path, body, place, reason):
+    reply = api.explain(path, **body, details=True)
+    [cause] = reply["causes"]
+    assert ([cause["note"]], cause["path"]) == (reply["notes"], place)
+    assert reason in cause["reason"]
+
+
+def test_a_tool_that_the_template_drops_is_not_blamed_on_the_provider(own_model):
+    api = own_model("{% for message in messages %}{{ message.content }}{% endfor %}")
+    reply = api.explain(CHAT, "Own", messages=[user("a")], tools=[{"type": "search"}, tool()], details=True)
+    assert [(cause["path"], "template" in cause["reason"]) for cause in reply["causes"]] == [
+        ("tools[0]", False),
+        ("tools[1]", True),
+    ]
+
+
+def test_causes_are_bounded_and_every_note_has_one(api):
+    messages = [user([{"type": "input_audio"}])] * 50 + [user([{"type": "file"}])]
+    notes = [cause["note"] for cause in api.explain(CHAT, messages=messages, details=True)["causes"]]
+    assert notes == ["omitted:audio"] * 20 + ["omitted:file"]

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tokencount.conversation import Call, Conversation, Message, Reference, Tool
@@ -9,16 +10,23 @@ from tokencount.conversation import Call, Conversation, Message, Reference, Tool
 # Templates cut texts at these tags or test for them at the edges, so labels must stay clear of them.
 _TAG = re.compile(r"(</?(?:\w{1,12}:)?(?:think|tool_response)(?::\w{1,16})?>)")
 
+CallOwners = Callable[[Message], list[str]]  # The path that each of a message's calls is counted under.
+
+
+def under_message(message: Message) -> list[str]:
+    return [message.path] * len(message.calls)
+
 
 class Label(NamedTuple):
-    owner: str  # The path of a message or tool.
+    owner: str  # The path of a message, call or tool.
     # Templates trim texts, so labels stand inside the whitespace at the edges.
     space_before: str = ""
     space_after: str = ""
 
 
 class Labeller:
-    def __init__(self) -> None:
+    def __init__(self, call_owners: CallOwners = under_message) -> None:
+        self._call_owners = call_owners
         self._word = f"z{secrets.token_hex(4)}z"  # Letters and digits pass through any escaping.
         self._labels: list[Label] = []
 
@@ -34,7 +42,8 @@ class Labeller:
         messages = []
         for message in conversation.messages:
             calls = tuple(
-                self._call(call, message.path, labelled_ids if ids else None) for call in message.calls
+                self._call(call, owner, labelled_ids if ids else None)
+                for call, owner in zip(message.calls, self._call_owners(message), strict=True)
             )
             messages.append(
                 message._replace(

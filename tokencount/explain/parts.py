@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from tokencount.conversation import Conversation, Json, Tool
 from tokencount.encoders.encoder import Tokens
 from tokencount.encoders.nfc import composed
+from tokencount.explain.labels import CallOwners, under_message
 from tokencount.explain.spans import find_spans
 from tokencount.hosts import Arrangement
-from tokencount.pipeline import Counted, Pipeline
+from tokencount.pipeline import Counted, Layout, Pipeline
 
 _TOP_LEVEL_TEXTS = ("system", "instructions")
 
@@ -24,7 +25,10 @@ class Attribution:
 
 
 def explain(model: Pipeline, subject: str | Conversation) -> Attribution:
-    layout = model.lay_out(subject)
+    return attribute(model, subject, model.lay_out(subject))
+
+
+def attribute(model: Pipeline, subject: str | Conversation, layout: Layout) -> Attribution:
     prompt = layout.prompt.text
     tokens = model.encoder.tokenize(layout.prompt.segments)
     total = len(tokens.ids) + sum(layout.image_tokens.values())
@@ -66,7 +70,9 @@ def _of_tool(tool: Tool) -> Json:
     return {"path": tool.path, "name": tool.name}
 
 
-def owned_tokens(arrangement: Arrangement, tokens: Tokens) -> Iterator[tuple[str, range]]:
+def owned_tokens(
+    arrangement: Arrangement, tokens: Tokens, call_owners: CallOwners = under_message
+) -> Iterator[tuple[str, range]]:
     """Paths, each with a run of the prompt's tokens. A token goes to the first span that it overlaps."""
     prompt = arrangement.prompt.text
 
@@ -77,7 +83,7 @@ def owned_tokens(arrangement: Arrangement, tokens: Tokens) -> Iterator[tuple[str
 
     ends = tokens.ends
     position = offset = taken = 0
-    for span in find_spans(arrangement.host, arrangement.conversation, prompt):
+    for span in find_spans(arrangement.host, arrangement.conversation, prompt, call_owners):
         if span.start == span.end:
             continue
         start = offset + size(prompt[position : span.start])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tokencount.conversation import Conversation, Message
 from tokencount.errors import UncountableError
-from tokencount.explain.labels import Label, Labeller
+from tokencount.explain.labels import CallOwners, Label, Labeller, under_message
 from tokencount.hosts import Host
 
 _ANCHORS = ((24, 24), (6, 24), (24, 0), (1, 24))  # Characters before and after a seam.
@@ -25,14 +25,16 @@ class Span(NamedTuple):
     end: int
 
 
-def find_spans(model: Host, conversation: Conversation, prompt: str) -> Iterator[Span]:
+def find_spans(
+    model: Host, conversation: Conversation, prompt: str, call_owners: CallOwners = under_message
+) -> Iterator[Span]:
     """Spans in the order of the prompt. They do not overlap, and what they leave is the template's."""
-    calling = {message.path for message in conversation.messages if message.calls}
-    stretches, labels = _render_labelled(model, conversation, ids=False)
+    calling = {owner for message in conversation.messages for owner in call_owners(message)}
+    stretches, labels = _render_labelled(model, conversation, call_owners, ids=False)
     if not calling <= {label.owner for label in labels}:
         # Kimi K2.6 shows a call's id and not its name. Other formats sort by ids, or check their length.
         with suppress(UncountableError):
-            stretches, labels = _render_labelled(model, conversation, ids=True)
+            stretches, labels = _render_labelled(model, conversation, call_owners, ids=True)
     positions = list(_align(stretches, prompt))
     tool_tails = _tool_tails(model, conversation)
     for index in range(len(stretches)):
@@ -52,8 +54,10 @@ def find_spans(model: Host, conversation: Conversation, prompt: str) -> Iterator
             yield Span(after.owner, end - len(after.space_before), end)
 
 
-def _render_labelled(model: Host, conversation: Conversation, *, ids: bool) -> tuple[list[str], list[Label]]:
-    labeller = Labeller()
+def _render_labelled(
+    model: Host, conversation: Conversation, call_owners: CallOwners, *, ids: bool
+) -> tuple[list[str], list[Label]]:
+    labeller = Labeller(call_owners)
     references = model.format.expands_references
     return labeller.split(
         model.render(labeller.conversation(conversation, references=references, ids=ids)).text
