@@ -1,26 +1,31 @@
 // The same request on every ready model, as a bar chart.
 
 import { count } from "./api.js";
-import { button, byId, element, setShare } from "./dom.js";
+import { button, byId, element, keepingFocus, setShare } from "./dom.js";
 import { amountOf, number, percent, shareOf } from "./format.js";
-import { chooseModel, chosenModel, readyModels } from "./model-picker.js";
-import { PassingProblem, Problem } from "./problems.js";
+import { chooseModel, readyModels } from "./model-picker.js";
+import { problemBox } from "./output.js";
+import { NoAnswer, PassingProblem, Problem } from "./problems.js";
+import { createTask } from "./tasks.js";
 
 const list = byId("model-rows");
 const status = byId("comparison-status");
+const comparing = createTask((problem, retry) => status.replaceChildren(problemBox(problem, retry)));
 let charted = null; // What the chart is of, so that choosing one of its models does not count them all again.
 
-export async function showComparison(request, signal) {
+export const showComparison = (counted) => comparing.start((signal) => compare(counted, signal));
+
+async function compare({ request, model }, signal) {
   const subject = [request.form.path, ...readyModels().map(({ id }) => id), request.json].join("\n");
   if (subject !== charted) {
     list.ariaBusy = true;
     charted = null;
     const results = await countOnEach(readyModels(), request, signal);
-    draw(results);
+    keepingFocus(list, () => draw(results));
     list.ariaBusy = false;
     if (!results.some(({ problem }) => problem instanceof PassingProblem)) charted = subject;
   }
-  for (const name of list.querySelectorAll("button")) name.ariaCurrent = name.textContent === chosenModel();
+  for (const name of list.querySelectorAll("button")) name.ariaCurrent = name.textContent === model;
 }
 
 // One at a time, so that a large request does not take every worker from the server's other users.
@@ -31,7 +36,7 @@ async function countOnEach(models, request, signal) {
     try {
       results.push({ model, ...(await count(request, model.id, signal)) });
     } catch (problem) {
-      if (!(problem instanceof Problem)) throw problem;
+      if (!(problem instanceof Problem) || problem instanceof NoAnswer) throw problem;
       results.push({ model, problem });
     }
   }
@@ -40,8 +45,9 @@ async function countOnEach(models, request, signal) {
 
 function draw(results) {
   const counts = results.filter(({ problem }) => !problem).sort((one, other) => one.tokens - other.tokens);
+  const [exact, inexact] = [true, false].map((wanted) => counts.filter(({ isExact }) => isExact === wanted));
   list.replaceChildren(
-    ...counts.map((result) => countRow(result, counts[0].tokens, counts.at(-1).tokens)),
+    ...[...exact, ...inexact].map((result) => countRow(result, exact[0]?.tokens, counts.at(-1).tokens)),
     ...results.filter(({ problem }) => problem).map(problemRow),
   );
   status.textContent = `The same input on ${amountOf(results.length, "ready model")}, fewest tokens first.`;
@@ -49,8 +55,7 @@ function draw(results) {
 
 function countRow({ model, tokens, isExact }, fewest, most) {
   const remarks = [
-    tokens === fewest ? "fewest" : fewest && `+${percent(tokens / fewest - 1)}`,
-    !isExact && "not exact",
+    isExact ? rank(tokens, fewest) : "not exact",
     shareOf(tokens, model.max_input_tokens) > 1 && "too long",
   ];
   return element(
@@ -62,8 +67,11 @@ function countRow({ model, tokens, isExact }, fewest, most) {
   );
 }
 
+// A count that leaves something out would win unfairly, so only exact ones are ranked.
+const rank = (tokens, fewest) => (tokens === fewest ? "fewest" : fewest && `+${percent(tokens / fewest - 1)}`);
+
 function problemRow({ model, problem }) {
-  const reason = element("span", { className: "hint refused" }, problem.detail || problem.message);
+  const reason = element("span", { className: "hint reason" }, problem.detail || problem.message);
   return element("li", {}, nameButton(model), reason);
 }
 

@@ -22,3 +22,15 @@ export function setShare(node, share) {
   node.style.setProperty("--share", Math.min(share, 1));
   return node;
 }
+
+// A narrow screen may break a path after a dot, and nowhere else.
+export const pathNode = (path) =>
+  element("code", { className: "path" }, ...path.split(/(?<=\.)/).flatMap((step) => [step, element("wbr")]));
+
+// If `redraw` replaces the button that has the focus, the one that takes its place gets it.
+export function keepingFocus(container, redraw) {
+  const buttons = () => [...container.querySelectorAll("button")];
+  const index = buttons().indexOf(document.activeElement);
+  redraw();
+  if (index >= 0) (buttons()[index] ?? buttons().at(-1))?.focus({ preventScroll: true });
+}

@@ -4,15 +4,22 @@ import { button, byId, element, listItems } from "./dom.js";
 import { EXAMPLES } from "./examples.js";
 import { readFiles } from "./files.js";
 import { FORMS } from "./forms.js";
-import { currentText, setText, setUpTextBox, textRemarks } from "./text-box.js";
+import { currentOrigin, currentText, setText, setUpTextBox, textRemarks, wholeText } from "./text-box.js";
+import { offerUndo, recordStep, setUpUndo } from "./undo.js";
 
 const formPicker = byId("form");
 let images = [];
 
-export const currentInput = () => ({ text: currentText(), images, chosenForm: FORMS[formPicker.value] });
+export const currentInput = () => ({
+  text: currentText(),
+  images,
+  chosenForm: FORMS[formPicker.value],
+  origin: currentOrigin(),
+});
 
-// Says how the input was read. `form` is absent where it could not be.
-export function describeInput(form) {
+// Says how the input was read. `request` is absent where it could not be.
+export function describeInput(request) {
+  const form = request?.form;
   formPicker.options[0].text = form && !formPicker.value ? `Detected: ${form.label}` : "Detect";
   const remarks = textRemarks(form?.isBody);
   if (form && images.length && form !== FORMS.message) {
@@ -22,10 +29,15 @@ export function describeInput(form) {
 }
 
 export function setUpEditor({ onChange, onProblem }) {
+  function changed() {
+    offerUndo(wholeText());
+    onChange();
+  }
+
   function setImages(list) {
     images = list;
     byId("images").replaceChildren(...images.map(imageChip));
-    onChange();
+    changed();
   }
 
   function imageChip(image) {
@@ -37,10 +49,15 @@ export function setUpEditor({ onChange, onProblem }) {
     return element("li", {}, element("span", {}, image.name), remove);
   }
 
+  function setState(state) {
+    formPicker.value = state.form;
+    setText(state.text);
+    setImages(state.images);
+  }
+
   function startOver(text) {
-    formPicker.value = "";
-    setText(text);
-    setImages([]);
+    if (wholeText() || images.length) recordStep({ text: wholeText(), images, form: formPicker.value }, text);
+    setState({ text, images: [], form: "" });
   }
 
   async function take(files) {
@@ -60,7 +77,8 @@ export function setUpEditor({ onChange, onProblem }) {
     byId("source").focus();
   });
   byId("examples").append(...EXAMPLES.map(({ label, text }) => button(label, () => startOver(text))));
-  setUpTextBox(onChange);
+  setUpTextBox(changed);
+  setUpUndo(setState);
   listenForFiles(take);
 }
 

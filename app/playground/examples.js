@@ -70,7 +70,7 @@ export const EXAMPLES = [
     label: "Responses",
     text: json({
       instructions: SYSTEM,
-      input: QUESTION,
+      input: [{ role: "user", content: QUESTION }],
       tools: [{ type: "function", ...TRAINS, parameters: JOURNEY }, { type: "web_search" }],
     }),
   },

@@ -1,18 +1,22 @@
 // Reads dropped, pasted and chosen files.
 
-import { severalTexts, tooLarge, unreadableFile } from "./problems.js";
+import { Problem, severalTexts, tooLarge, unreadableFile } from "./problems.js";
 
 // The server takes no larger body, and reading a file of gigabytes would end the tab.
 const MAX_MEBIBYTES = 32;
+const MAX_BYTES = MAX_MEBIBYTES * 2 ** 20;
+const GZIP_MAGIC = 0x1f8b;
 
 const isImage = (file) => file.type.startsWith("image/") && file.type !== "image/svg+xml";
+
+const overLimit = (names) => tooLarge(`${names}: over the limit of ${MAX_MEBIBYTES} MiB`);
 
 // Returns the images, and the text if one file is not an image.
 export async function readFiles(files) {
   const others = files.filter((file) => !isImage(file));
   if (others.length > 1) throw severalTexts();
-  if (files.reduce((bytes, file) => bytes + file.size, 0) > MAX_MEBIBYTES * 2 ** 20) {
-    throw tooLarge(`${files.map((file) => file.name).join(", ")}: over the limit of ${MAX_MEBIBYTES} MiB`);
+  if (files.reduce((bytes, file) => bytes + file.size, 0) > MAX_BYTES) {
+    throw overLimit(files.map((file) => file.name).join(", "));
   }
   return {
     images: await Promise.all(files.filter(isImage).map(readImage)),
@@ -31,8 +35,23 @@ function readImage(file) {
 
 async function readText(file) {
   try {
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(await file.arrayBuffer());
-  } catch {
-    throw unreadableFile(file.name);
+    const bytes = await file.arrayBuffer();
+    const isPacked = bytes.byteLength > 1 && new DataView(bytes).getUint16(0) === GZIP_MAGIC;
+    const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+    return decoder.decode(isPacked ? await unpack(file) : bytes);
+  } catch (error) {
+    throw error instanceof Problem ? error : unreadableFile(file.name);
   }
+}
+
+async function unpack(file) {
+  const reader = file.stream().pipeThrough(new DecompressionStream("gzip")).getReader();
+  const chunks = [];
+  for (let size = 0; size <= MAX_BYTES; size += chunks.at(-1).length) {
+    const { done, value } = await reader.read();
+    if (done) return new Blob(chunks).arrayBuffer();
+    chunks.push(value);
+  }
+  await reader.cancel();
+  throw overLimit(`${file.name}, unpacked`);
 }

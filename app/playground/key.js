@@ -1,25 +1,13 @@
-// The API key, kept for this tab only.
+// The API key.
 
 import { byId } from "./dom.js";
+import { keepField } from "./storage.js";
 
-const NAME = "tokencount-key";
 const field = byId("key");
 
 export const currentKey = () => field.value.trim();
 
 export function setUpKey(onChange) {
-  field.value = withStorage((storage) => storage.getItem(NAME)) ?? "";
-  field.addEventListener("input", () => {
-    withStorage((storage) => storage.setItem(NAME, currentKey()));
-    onChange();
-  });
+  keepField(field, onChange);
   if (!currentKey()) field.focus();
-}
-
-function withStorage(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return null; // Browsers that block site data throw. The key then lasts until a reload.
-  }
 }

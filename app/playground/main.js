@@ -1,51 +1,35 @@
-// Joins the page's parts: every change starts a new count and cancels the one before it.
+// Joins the page's parts: every change starts a new count and cancels all that was in hand.
 
 import { explain } from "./api.js";
 import { showComparison } from "./comparison-view.js";
 import { setUpCurl } from "./curl.js";
+import { showDifference } from "./difference-view.js";
 import { byId } from "./dom.js";
 import { currentInput, describeInput, setUpEditor } from "./editor.js";
+import { setUpFit, showFit } from "./fit-view.js";
 import { currentKey, setUpKey } from "./key.js";
-import { chosenModel, followBody, forgetModels, loadModels } from "./model-picker.js";
-import { showBusy, showInvitation, showProblem, showResult } from "./output.js";
-import { showParts } from "./parts-view.js";
+import { followInput, forgetModels, loadModels, setUpModelPicker, showModelOf } from "./model-picker.js";
+import { isBusy, setBusy, showInvitation, showProblem, showRefusal, showResult } from "./output.js";
+import { setUpParts, showParts } from "./parts-view.js";
+import { setUpPrice } from "./price.js";
 import { PassingProblem, Problem } from "./problems.js";
-import { readRequest } from "./request.js";
-import { setUpSummary, showSummary } from "./summary.js";
-import { openView, setUpTabs } from "./tabs.js";
-import { setUpTokens, showTokens } from "./tokens-view.js";
+import { read } from "./reading.js";
+import { chosenPair, chosenRequest, setUpRequests, showRequests, showTotal } from "./request-list.js";
+import { showCost, showSummary } from "./summary.js";
+import { offerView, openView, setUpTabs, switchTo } from "./tabs.js";
+import { cancelAll, createTask } from "./tasks.js";
+import { revealPart, setUpTokens, showTokens } from "./tokens-view.js";
 
 const TYPING_PAUSE_MILLISECONDS = 150;
+const NO_READING = { requests: [], warnings: [] };
 
-let work = new AbortController();
-let counted = null; // The request and the model of the count on show.
-let isCurrent = false; // Whether that count is of the present input.
-
-// Cancels the work in hand, whether it is waiting for a pause or for the server.
-function cancel() {
-  work.abort();
-  work = new AbortController();
-}
-
-function start(task, delay = 0) {
-  cancel();
-  const { signal } = work;
-  setTimeout(async () => {
-    try {
-      signal.throwIfAborted();
-      await task(signal);
-    } catch (error) {
-      if (signal.aborted) return;
-      if (!(error instanceof Problem)) throw error;
-      showProblem(error, error instanceof PassingProblem ? reconnect : null);
-    }
-  }, delay);
-}
+const counting = createTask((problem) => showProblem(problem, reconnect));
+let counted = null; // The request and the model of the count on show, with its explanation unless refused.
 
 function recount() {
-  isCurrent = false;
-  showBusy();
-  start(count, TYPING_PAUSE_MILLISECONDS);
+  cancelAll();
+  setBusy(true);
+  counting.start(count, TYPING_PAUSE_MILLISECONDS);
 }
 
 function reconnect() {
@@ -61,52 +45,79 @@ async function count(signal) {
     );
   }
   await loadModels(signal);
-  const request = readInput();
-  if (!request) {
+  const input = currentInput();
+  const { requests, warnings } = await readAndList(input, signal);
+  if (!requests.length) {
     return showInvitation(
       "Nothing to count yet",
-      "Type a text, paste a Chat Completions, Anthropic or Responses request, or try an example.",
+      "Type a text, or paste a request, a batch file, a log or a curl command. Or try an example.",
     );
   }
-  followBody(request.fields);
-  const model = chosenModel();
-  const explanation = await explain(request, model, signal);
-  counted = { request, model };
-  isCurrent = true;
-  showSummary(explanation, request.form);
-  showTokens(explanation);
-  showParts(explanation);
-  showResult();
-  await compareIfOpen(signal);
-}
-
-function readInput() {
-  const input = currentInput();
-  let request = null;
+  const request = chosenRequest();
+  const subject = { request, model: showModelOf(request), origin: `${input.origin} ${request.place}` };
   try {
-    if (input.text || input.images.length) request = readRequest(input);
-  } finally {
-    describeInput(request?.form);
+    showCount({ ...subject, explanation: await explain(request, subject.model, signal) }, warnings);
+  } catch (error) {
+    const isRefusal = error instanceof Problem && !(error instanceof PassingProblem);
+    if (!isRefusal || openView() !== "comparison") throw error;
+    counted = subject;
+    showRefusal(error);
   }
-  return request;
+  fillOpenView();
 }
 
-// It takes a call for every model, so it waits until somebody looks.
-async function compareIfOpen(signal) {
-  if (openView() === "comparison") await showComparison(counted.request, signal);
+async function readAndList(input, signal) {
+  let reading = NO_READING;
+  try {
+    if (input.text || input.images.length) reading = await read(input, signal);
+  } finally {
+    if (!signal.aborted) {
+      followInput(input.origin, reading.requests);
+      showRequests(reading.requests, input.origin);
+      describeInput(chosenRequest());
+      offerView("difference", reading.requests.length > 1);
+    }
+  }
+  return reading;
+}
+
+function showCount(subject, warnings) {
+  const isNew = subject.origin !== counted?.origin; // An edit or another model keeps the reader's place.
+  counted = subject;
+  showResult();
+  showSummary(counted, warnings);
+  showTokens(counted, isNew);
+  showParts(counted, isNew);
+}
+
+// These views make calls of their own, so they wait until somebody looks.
+function fillOpenView() {
+  if (isBusy()) return;
+  if (openView() === "comparison") showComparison(counted);
+  if (openView() === "fit" && counted.explanation) showFit(counted);
+  if (openView() === "difference" && counted.explanation) showDifference(chosenPair(), counted.model);
 }
 
 setUpKey(reconnect);
+setUpModelPicker(recount);
 setUpEditor({
   onChange: recount,
   onProblem(problem) {
-    cancel();
+    cancelAll();
     showProblem(problem);
   },
 });
-setUpSummary();
+setUpRequests({ onChoose: recount, onCompare: () => switchTo("difference") });
+setUpPrice(() => {
+  showCost();
+  showTotal();
+});
 setUpTokens();
-setUpTabs(() => isCurrent && start(compareIfOpen));
+setUpParts((part) => {
+  switchTo("tokens");
+  revealPart(part);
+});
+setUpFit();
+setUpTabs(() => byId("result").hidden || fillOpenView());
 setUpCurl(() => counted);
-byId("model").addEventListener("change", recount);
-start(count);
+counting.start(count);

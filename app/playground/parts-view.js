@@ -1,66 +1,91 @@
-// Where the tokens go: a bar by kind, and a table of every part.
+// Where the tokens go: a bar by kind, and a table of the parts or of the tools.
 
-import { byId, element, setShare } from "./dom.js";
-import { number, percent, shareOf } from "./format.js";
+import { button, byId, element, keepingFocus, setShare } from "./dom.js";
+import { percent, shareOf } from "./format.js";
 import { createPager } from "./pager.js";
+import { KINDS, partRow, sumOf, swatch, toolRow } from "./part-rows.js";
 
 const ROWS_PER_PAGE = 50;
-const KINDS = {
-  text: "Text",
-  system: "System",
-  definition: "Tool definition",
-  user: "User",
-  assistant: "Assistant",
-  tool: "Tool result",
-  image: "Image",
-  template: "Template",
-};
-const KIND_BY_PATH = { text: "text", template: "template", system: "system", instructions: "system" };
 
-let shown = null;
+const filters = byId("kinds");
+let counted = null;
+let filter = {}; // A `kind`, a `tool`, `byTool`, or nothing for every part.
+let listed = [];
+let onChoosePart;
 
-const showRows = createPager(byId("parts-pager"), {
+const pager = createPager(byId("parts-pager"), {
   size: ROWS_PER_PAGE,
-  describe: (first, end) => `Parts ${number(first + 1)}–${number(end)} of ${number(shown.parts.length)}`,
-  draw: (parts) => byId("part-rows").replaceChildren(...parts.map(row)),
+  noun: "Rows",
+  draw: (first, end) => byId("part-rows").replaceChildren(...listed.slice(first, end).map(row)),
 });
 
-export function showParts(explanation) {
-  shown = explanation;
-  const sums = new Map();
-  for (const part of shown.parts) sums.set(kindOf(part), (sums.get(kindOf(part)) ?? 0) + part.tokens);
-  // The legend has the bar's order, so that it can be read without telling colours apart.
-  const kinds = largestFirst([...sums].map(([kind, tokens]) => ({ kind, tokens }))).filter((sum) => sum.tokens);
-  byId("kinds-bar").replaceChildren(...kinds.map(segment));
-  byId("kinds").replaceChildren(...kinds.map(legendItem));
-  showRows(largestFirst(shown.parts));
+export function setUpParts(onChoose) {
+  onChoosePart = onChoose;
 }
 
-// Only a tool has a name, and only an image has no name, role or fixed path.
-const kindOf = ({ path, role, name }) =>
-  role ?? (name != null ? "definition" : (KIND_BY_PATH[path] ?? "image"));
+export function showParts(subject, isNew) {
+  counted = subject;
+  if (isNew || !filtered().length) filter = {};
+  const segments = groups("kind").map(({ key, tokens }) => setShare(swatch(key), shareOfAll(tokens)));
+  byId("kinds-bar").replaceChildren(...segments);
+  showRows(isNew);
+}
+
+function showRows(isNew) {
+  keepingFocus(filters, () => filters.replaceChildren(...filterItems()));
+  listed = filtered();
+  pager.show(listed.length, isNew);
+}
+
+function filtered() {
+  const { kind, tool, byTool } = filter;
+  if (byTool) return groups("tool");
+  const isWanted = (part) => (!kind || part.kind === kind) && (!tool || part.tool === tool);
+  return largestFirst(counted.explanation.details.filter(isWanted).filter(saysAnything));
+}
+
+// A message may be no more than the holder of its calls or results.
+const saysAnything = ({ tokens, preview, tool }) => tokens || preview || tool;
+
+// The parts that share a kind or a tool, summed.
+function groups(field) {
+  const byKey = Map.groupBy(counted.explanation.details, (part) => part[field]);
+  const sums = [...byKey].map(([key, parts]) => ({ key, parts, tokens: sumOf(parts) }));
+  return largestFirst(sums.filter(({ key, tokens }) => key && tokens));
+}
+
+// The kinds have the bar's order, so that it can be read without telling colours apart.
+function filterItems() {
+  const items = groups("kind").map(({ key: kind, tokens }) => {
+    const share = element("strong", {}, percent(shareOfAll(tokens)));
+    return filterItem({ kind }, swatch(kind), `${KINDS[kind]} `, share);
+  });
+  if (groups("tool").length) items.push(filterItem({ byTool: true }, "By tool"));
+  if (filter.tool) items.push(filterItem(filter, `Only ${filter.tool}`));
+  return items;
+}
+
+function filterItem(wanted, ...label) {
+  const isOn = JSON.stringify(wanted) === JSON.stringify(filter);
+  const toggle = button("", () => setFilter(isOn ? {} : wanted));
+  toggle.append(...label);
+  toggle.ariaPressed = isOn;
+  return element("li", {}, toggle);
+}
+
+function setFilter(wanted) {
+  filter = wanted;
+  showRows(true);
+}
+
+function chooseTool(tool) {
+  setFilter({ tool });
+  filters.querySelector("[aria-pressed=true]").focus();
+}
+
+const row = (item) =>
+  filter.byTool ? toolRow(item, counted, chooseTool) : partRow(item, counted, onChoosePart);
 
 const largestFirst = (list) => list.toSorted((one, other) => other.tokens - one.tokens);
 
-const shareOfAll = (tokens) => shareOf(tokens, shown.tokens);
-
-const swatch = (kind) => element("span", { className: `swatch kind-${kind}` });
-
-const segment = ({ kind, tokens }) => setShare(swatch(kind), shareOfAll(tokens));
-
-const legendItem = ({ kind, tokens }) =>
-  element("li", {}, swatch(kind), `${KINDS[kind]} `, element("strong", {}, percent(shareOfAll(tokens))));
-
-function row(part) {
-  const { path, name, tokens } = part;
-  const windowSize = shown.context_window;
-  return element(
-    "tr",
-    {},
-    element("th", { scope: "row" }, element("code", {}, path), name ? ` ${name}` : ""),
-    element("td", {}, swatch(kindOf(part)), KINDS[kindOf(part)]),
-    element("td", { className: "number" }, number(tokens)),
-    element("td", { className: "number" }, percent(shareOfAll(tokens))),
-    element("td", { className: "number wide-only" }, windowSize ? percent(tokens / windowSize) : "–"),
-  );
-}
+const shareOfAll = (tokens) => shareOf(tokens, counted.explanation.tokens);

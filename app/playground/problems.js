@@ -11,20 +11,25 @@ export class Problem extends Error {
 // One that may go away with no change to the input.
 export class PassingProblem extends Problem {}
 
+export class NoAnswer extends PassingProblem {}
+
 export const wrongKey = () =>
   new Problem("The API key was not accepted", "Check the key, or ask whoever runs this server for one.");
 
 export const unreachable = () =>
-  new PassingProblem("The server did not answer", "Check that it is running and that you are connected.");
+  new NoAnswer("The server did not answer", "Check that it is running and that you are connected.");
 
 export const tooLarge = (detail) =>
   new Problem("The input is too large", "Split it, and count each part by itself.", detail);
+
+export const cannotFit = (detail) =>
+  new Problem("It cannot be made to fit", "Allow more tokens, or more ways to make it fit.", detail);
 
 export const brokenJson = (detail) =>
   new Problem("The request body is not valid JSON", "Correct it, or set “Read as” to “Plain text”.", detail);
 
 export const unreadableFile = (name) =>
-  new Problem("This file cannot be read", "Choose an image, or a file saved as UTF-8 text.", name);
+  new Problem("This file cannot be read", "Choose an image, or UTF-8 text, plain or in one whole gzip.", name);
 
 export const severalTexts = () =>
   new Problem(
@@ -32,9 +37,10 @@ export const severalTexts = () =>
     "Choose one, or count many at once with `tokencount count`.",
   );
 
-// `error` is absent where a proxy answered in the server's place.
-export function refusal(status, error, model) {
-  const detail = error?.message ?? `HTTP status ${status}`;
+// `error` is absent where a proxy answered in the server's place. `fileNames` are those of images, by path.
+export function refusal(status, error, { model, fileNames } = {}) {
+  const message = error?.message ?? `HTTP status ${status}`;
+  const detail = message.replace(/^[^:]+/, (path) => fileNames?.get(path) ?? path);
   if (status === 401) return wrongKey();
   if (status === 413) return tooLarge(detail);
   if (status === 503 && error) {

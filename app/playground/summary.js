@@ -1,26 +1,38 @@
 // The count, its cost, its share of the context window and its notes.
 
-import { byId, listItems, setShare } from "./dom.js";
-import { amountOf, dollars, number, percent, plural, shareOf } from "./format.js";
-import { inPlainWords } from "./notes.js";
+import { byId, element, pathNode, setShare, withCode } from "./dom.js";
+import { amountOf, number, percent, plural, shareOf } from "./format.js";
+import { describeModelOf } from "./model-picker.js";
+import { costOf } from "./price.js";
 
-const price = byId("price");
+const MAX_PATHS = 3;
+
 let counted = 0;
 
-export function showSummary({ model, tokens, notes, context_window: windowSize }, form) {
+export function showSummary({ request, explanation }, warnings) {
+  const { model, tokens, causes, context_window: windowSize } = explanation;
   counted = tokens;
   byId("count").textContent = number(tokens);
   byId("unit").textContent = plural(tokens, "token");
-  byId("counted").textContent = `${form.label} on ${model}`;
+  byId("counted").textContent = [request.place, `${request.form.label} on ${model}`].filter(Boolean).join(" · ");
+  byId("model-remark").textContent = describeModelOf(request);
   byId("window").textContent = describeWindow(tokens, windowSize);
   byId("window").classList.toggle("over", shareOf(tokens, windowSize) > 1);
   setShare(byId("window-bar"), shareOf(tokens, windowSize)).hidden = !windowSize;
-  byId("notes").replaceChildren(...listItems(notes.map(inPlainWords)));
+  byId("warnings").replaceChildren(...warnings.map((warning) => element("li", {}, ...withCode(warning))));
+  byId("notes").replaceChildren(...[...Map.groupBy(causes, ({ reason }) => reason)].map(noteItem));
   showCost();
 }
 
-export function setUpSummary() {
-  price.addEventListener("input", showCost);
+export function showCost() {
+  byId("cost").value = costOf(counted) ?? "–";
+}
+
+function noteItem([reason, causes]) {
+  const paths = causes.filter(({ path }) => path).map(({ path }) => pathNode(path));
+  const named = paths.slice(0, MAX_PATHS).flatMap((node, index) => (index ? [", ", node] : node));
+  if (paths.length) named.push(paths.length > MAX_PATHS ? " and more: " : ": ");
+  return element("li", {}, ...named, ...withCode(reason));
 }
 
 function describeWindow(tokens, size) {
@@ -29,8 +41,4 @@ function describeWindow(tokens, size) {
   return tokens > size
     ? `Too long: ${amountOf(tokens - size, "token")} over ${name}`
     : `${percent(tokens / size)} of ${name}, ${number(size - tokens)} left`;
-}
-
-function showCost() {
-  byId("cost").value = price.valueAsNumber >= 0 ? dollars((counted * price.valueAsNumber) / 1e6) : "–";
 }

@@ -1,84 +1,89 @@
-// The rendered prompt, piece by piece, and the line that tells of the piece under the pointer or the cursor.
+// The rendered prompt, a page of tokens at a time, with one part's tokens picked out if one was chosen.
 
-import { byId, element } from "./dom.js";
-import { amountOf, number, plural } from "./format.js";
+import { piecesFrom } from "./api.js";
+import { button, byId, element, pathNode } from "./dom.js";
+import { amountOf } from "./format.js";
+import { inspect, inspectAmong, setUpInspector } from "./inspector.js";
+import { problemBox } from "./output.js";
 import { createPager } from "./pager.js";
+import { pieceNode } from "./piece-nodes.js";
+import { createTask } from "./tasks.js";
 
-const PIECES_PER_PAGE = 1000;
-const UNSEEN = /( +|[\p{Cc}\p{Cf}\p{Z}])/u;
-const SIGNS = { "\n": "↵", "\r": "CR", "\t": "→" };
+const TOKENS_PER_PAGE = 1000;
+const TOKENS_BEFORE_PART = 10;
+const TOKENS_PER_REPLY = 20_000;
 
 const prompt = byId("prompt");
-let starts = []; // How many tokens stand before each piece, and last the number of them all.
-let page = { pieces: [], nodes: [], first: 0 };
-let cursor = -1;
+const loading = createTask((problem, retry) => prompt.replaceChildren(problemBox(problem, retry)));
+let counted = null;
+let held = null; // The pieces of one reply, and the token that they were asked for `from`.
+let part = null;
 
-const showPieces = createPager(byId("tokens-pager"), {
-  size: PIECES_PER_PAGE,
-  describe: (first, end) =>
-    `Tokens ${number(starts[first] + 1)}–${number(starts[end])} of ${number(starts.at(-1))}`,
-  draw(pieces, first) {
-    page = { pieces, nodes: pieces.map(pieceNode), first };
-    cursor = -1;
-    prompt.replaceChildren(...page.nodes.flatMap((node) => [node, element("wbr")]));
-    byId("inspector").textContent = "Point at a token, or use ← and → in the prompt, to see its id.";
-  },
+const pager = createPager(byId("tokens-pager"), {
+  size: TOKENS_PER_PAGE,
+  noun: "Tokens",
+  draw: (first, end) => loading.start((signal) => showPage(first, end, signal)),
 });
 
-export function showTokens({ tokens, pieces, pieces_truncated: isCut }) {
-  starts = [0];
-  for (const { ids } of pieces) starts.push(starts.at(-1) + ids.length);
-  showPieces(pieces);
-  byId("tokens-left-out").textContent = describeUnshown(tokens, starts.at(-1), isCut);
+export const setUpTokens = setUpInspector;
+
+export function showTokens(subject, isNew) {
+  counted = subject;
+  held = placed(counted.explanation, 0);
+  setPart(null);
+  const { tokens, details } = counted.explanation;
+  const ofImages = details.reduce((sum, each) => sum + (each.kind === "image" ? each.tokens : 0), 0);
+  byId("tokens-left-out").textContent = ofImages
+    ? `Images add ${amountOf(ofImages, "token")}, with no text to show.`
+    : "";
+  pager.show(tokens - ofImages, isNew);
 }
 
-export function setUpTokens() {
-  // Not pointerover, which also fires when the arrow keys scroll the prompt under a resting pointer.
-  for (const type of ["pointermove", "pointerdown"]) {
-    prompt.addEventListener(type, ({ target }) => inspect(page.nodes.indexOf(target.closest(".piece"))));
+export function revealPart(chosen) {
+  setPart(chosen);
+  prompt.focus();
+  pager.turnTo(chosen.spans[0][0] - TOKENS_BEFORE_PART);
+}
+
+function setPart(chosen) {
+  part = chosen;
+  prompt.classList.toggle("has-part", Boolean(part));
+  byId("shown-part").replaceChildren(...(part ? describePart(part) : []));
+}
+
+function describePart({ path, tokens }) {
+  function showAll() {
+    setPart(null);
+    prompt.focus();
   }
-  prompt.addEventListener("keydown", (event) => {
-    const moves = { ArrowLeft: cursor - 1, ArrowRight: cursor + 1, Home: 0, End: page.pieces.length - 1 };
-    if (!(event.key in moves) || event.altKey || event.metaKey) return;
-    event.preventDefault();
-    inspect(moves[event.key]);
-    page.nodes[cursor]?.scrollIntoView({ block: "nearest" });
-  });
+  return [pathNode(path), ` has ${amountOf(tokens, "token")}. `, button("Show all", showAll, "plain")];
 }
 
-function describeUnshown(tokens, shown, isCut) {
-  if (isCut) return `Only the first ${number(shown)} tokens are shown. All ${number(tokens)} are counted.`;
-  return tokens > shown ? `Images add ${amountOf(tokens - shown, "token")}, with no text to show.` : "";
+async function showPage(first, end, signal) {
+  if (first < held.from || end > held.from + TOKENS_PER_REPLY) {
+    const from = Math.max(first - TOKENS_PER_REPLY / 2, 0); // The reader may go on either way.
+    inspectAmong([]);
+    prompt.replaceChildren("Loading…");
+    held = placed(await piecesFrom(from, counted.request, counted.model, signal), from);
+  }
+  // A piece goes by its last token, as it does between replies.
+  draw(held.pieces.filter((piece) => piece.end > first && piece.end <= end));
 }
 
-function pieceNode({ text, ids, special }) {
-  const node = element("span", { className: "piece" });
-  node.classList.toggle("special", special);
-  node.classList.toggle("several", ids.length > 1);
-  node.append(...text.split(UNSEEN).flatMap((run, index) => (index % 2 ? unseenNode(run) : run || [])));
-  return node;
+function placed({ pieces, pieces_start: start }, from) {
+  let end = start;
+  return { from, pieces: pieces.map((piece) => ({ ...piece, start: end, end: (end += piece.ids.length) })) };
 }
 
-// The style sheet draws the signs, so that a selection still copies the prompt's own characters.
-function unseenNode(run) {
-  if (run.startsWith(" ")) return element("span", { className: run === " " ? "spaces single" : "spaces" }, run);
-  const node = element("span", { className: run === "\n" || run === "\t" ? "sign" : "sign code" }, run);
-  node.dataset.sign = SIGNS[run] ?? `U+${run.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
-  return node;
-}
+const isOfPart = (piece) => part?.spans.some(([start, end]) => piece.end > start && piece.start < end);
 
-function inspect(index) {
-  const piece = page.pieces[index];
-  if (!piece || index === cursor) return;
-  page.nodes[cursor]?.classList.remove("current");
-  page.nodes[index].classList.add("current");
-  cursor = index;
-  const { text, ids, special } = piece;
-  const start = starts[page.first + index];
-  const place = number(start + 1) + (ids.length > 1 ? `–${number(start + ids.length)}` : "");
-  byId("inspector").replaceChildren(
-    element("span", {}, `${plural(ids.length, special ? "Special token" : "Token")} ${place}`),
-    element("code", {}, JSON.stringify(text)),
-    element("strong", {}, `${plural(ids.length, "id")} ${ids.join(", ")}`),
-  );
+function draw(pieces) {
+  const drawn = pieces.map((piece) => ({ ...piece, node: pieceNode(piece) }));
+  prompt.replaceChildren(...drawn.flatMap(({ node }) => [node, element("wbr")]));
+  inspectAmong(drawn);
+  const ofPart = drawn.filter(isOfPart);
+  if (!ofPart.length) return;
+  for (const { node } of ofPart) node.classList.add("of-part");
+  inspect(drawn.indexOf(ofPart[0]));
+  ofPart[0].node.scrollIntoView({ block: "nearest" });
 }

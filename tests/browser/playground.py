@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from bench.client import KEY
+from tests.support.api import assistant, call, result, tool, user
 
 # Chromium itself logs this for every reply that is not a success.
 _FAILED_LOAD = re.compile(
@@ -28,6 +29,16 @@ def tiny_prompt(*turns, tools=()):
     return "".join(f"<|start|>{role}\n{text}<|end|>" for role, text in turns) + "<|start|>assistant\n<think>"
 
 
+def agent_body(steps, words=5):
+    """A Chat request whose steps call `read` and `list` in turn. A result starts with its step's number."""
+    messages = [user("Find tea.")]
+    for step in range(steps):
+        called = call(call_id=f"call{step}", name=("read", "list")[step % 2])
+        found = f"Result {step}:" + " the quick brown fox" * words
+        messages += [assistant(tool_calls=[called]), result(found, called["id"])]
+    return {"messages": messages, "tools": [tool("read"), tool("list")]}
+
+
 class Playground:
     def __init__(self, context, url):
         context.grant_permissions(["clipboard-read", "clipboard-write"])
@@ -45,7 +56,8 @@ class Playground:
         self.model = page.get_by_label("Model", exact=True)
         self.form = page.get_by_label("Read as")
         self.box = page.get_by_label("Text or request body")
-        self.problem = page.get_by_role("alert")
+        self.problem = self["problem"]
+        self.rows = self["part-rows"].get_by_role("row")
         self.pieces = page.locator(".piece")
 
     def __getitem__(self, element_id):
@@ -64,7 +76,7 @@ class Playground:
 
     def sign_in(self):
         self.key.fill(KEY)
-        expect(self.model).to_have_value("Tiny")
+        expect(self.model).to_be_enabled()
         return self
 
     def button(self, name):
@@ -80,6 +92,13 @@ class Playground:
     def paste_clipboard(self):
         self.box.press("ControlOrMeta+A")
         self.box.press("ControlOrMeta+V")
+
+    def clipboard(self):
+        return self.page.evaluate("navigator.clipboard.readText()")
+
+    def load(self, body):
+        """As a file, which is quicker than pasting."""
+        self.drop("request.json", json.dumps(body, indent=1).encode())
 
     def drop(self, name, data, media_type="text/plain"):
         self.page.evaluate(_DROP, [name, media_type, base64.b64encode(data).decode()])

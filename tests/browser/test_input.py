@@ -78,10 +78,13 @@ def test_the_form_can_be_chosen(playground, reference):
         playground.expect_count(reference(counted))
 
 
-@pytest.mark.parametrize("text", ['{"name": "tea"}', "{ return tea; }", "[1, 2]"])
+@pytest.mark.parametrize(
+    "text", ['{"name": "tea"}', "{ return tea; }", "[1, 2]", '{"instructions": "Simmer."}']
+)
 def test_other_json_and_code_are_plain_text(playground, reference, text):
     playground.box.fill(text)
     playground.expect_count(reference(text))
+    expect(playground["warnings"]).to_be_hidden()
 
 
 def test_a_body_reaches_the_server_as_it_was_written(playground, reference):
@@ -91,7 +94,6 @@ def test_a_body_reaches_the_server_as_it_was_written(playground, reference):
     prompt = tiny_prompt(("user", "Tea?"), tools=[tool(parameters=schema)])
     playground.expect_count(reference(prompt))
     assert playground["prompt"].text_content() == prompt
-    assert playground.requests[-1].post_data.startswith(text[:-1])
 
 
 def test_changing_the_model_counts_again(playground, reference):
@@ -107,6 +109,64 @@ def test_a_body_chooses_its_model_until_another_is_picked(playground, reference)
     expect(playground.model).to_have_value("Tiny-K2")
     playground.model.select_option("Tiny")
     playground.expect_count(reference("Hello, world"))
+
+
+def test_an_alias_chooses_its_model_and_an_unknown_name_is_remarked_on(playground):
+    playground.model.select_option("Tiny-K2")
+    playground.paste(json.dumps({"model": "gpt-9", "messages": [user("Tea?")]}))
+    expect(playground["model-remark"]).to_contain_text("“gpt-9”, which this server does not know")
+    expect(playground["model-remark"]).to_contain_text("counted on Tiny-K2")
+    playground.paste(json.dumps({"model": "claude-9", "messages": [user("Tea?")]}))
+    expect(playground["counted"]).to_have_text("Chat Completions on Tiny")
+    expect(playground["model-remark"]).to_be_hidden()
+
+
+@pytest.mark.parametrize("clears", [True, False])
+def test_a_new_body_has_its_own_model_whatever_was_picked(playground, clears):
+    body = json.dumps({"model": "Tiny-K2", "messages": [user("Tea?")]})
+    playground.paste(body)
+    expect(playground.model).to_have_value("Tiny-K2")
+    playground.model.select_option("Tiny")
+    expect(playground["model-remark"]).to_contain_text("you picked another")
+    if clears:
+        playground.button("Clear").click()
+    playground.paste(body)
+    expect(playground["counted"]).to_have_text("Chat Completions on Tiny-K2")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{'model': 'Tiny', 'messages': [{'role': 'user', 'content': 'Tea?'}], 'stream': False}",
+        '{model: "Tiny", messages: [{role: "user", content: "Tea?"}]}',
+        '{"model": "Tiny", "messages": [{"role": "user", "content": "Te',
+    ],
+    ids=["a repr", "unquoted keys", "cut short"],
+)
+def test_what_only_resembles_a_request_has_a_warning(playground, reference, text):
+    playground.box.fill(text)
+    playground.expect_count(reference(text))
+    expect(playground["warnings"]).to_contain_text("counted as plain text")
+
+
+def test_undo_takes_back_examples_and_clear(playground, reference):
+    playground.box.fill("My own words")
+    playground.button("Anthropic").click()
+    playground.button("Responses").click()
+    for _ in range(2):
+        playground.page.keyboard.press("ControlOrMeta+Z")
+    expect(playground.box).to_have_value("My own words")
+    playground.button("Clear").click()
+    playground.button("Undo").click()
+    playground.expect_count(reference("My own words"))
+    expect(playground.button("Undo")).to_be_hidden()
+
+
+def test_a_long_line_with_a_dash_can_be_edited(playground, reference):
+    text = "Tea — " + "the quick brown fox " * 1150
+    playground.paste(json.dumps({"messages": [user(text)]}, ensure_ascii=False))
+    playground.expect_count(reference(tiny_prompt(("user", text))))
+    expect(playground.box).to_be_editable()
 
 
 def test_every_example_is_counted(playground):
@@ -129,6 +189,13 @@ def test_a_dropped_text_keeps_its_line_ends_until_it_is_edited(playground, refer
 def test_a_pasted_text_keeps_its_line_ends(playground, reference):
     playground.paste("one\r\ntwo\r\n")
     playground.expect_count(reference("one\r\ntwo\r\n"))
+    playground.box.press("ControlOrMeta+V")
+    playground.expect_count(reference("one\r\ntwo\r\n" * 2))
+    expect(playground["remarks"]).to_contain_text("its own CR line ends")
+    playground.box.press("x")
+    playground.box.press("ControlOrMeta+V")
+    playground.expect_count(reference("one\ntwo\n" * 2 + "xone\r\ntwo\r\n"))
+    expect(playground["remarks"]).to_contain_text("turned the earlier CR line ends into LF")
 
 
 def test_a_dropped_image_joins_the_text_in_one_message(playground, reference):

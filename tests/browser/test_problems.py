@@ -1,5 +1,6 @@
 """Each way to get no count says what to do, and the page recovers from it."""
 
+import gzip
 import json
 
 import pytest
@@ -37,9 +38,10 @@ def test_a_model_without_files(playground, reference):
 def test_broken_json(playground, reference):
     broken = '\n{\n"messages": [{"role": "user" "content": "Tea?"}]}'
     playground.paste(broken)
-    playground.expect_problem("not valid JSON", "line 3", "Plain text")
-    playground.form.select_option(label="Plain text")
     playground.expect_count(reference(broken))
+    expect(playground["warnings"]).to_contain_text("line 3")
+    playground.form.select_option(label="Chat Completions")
+    playground.expect_problem("not valid JSON", "line 3", "Plain text")
 
 
 def test_a_text_read_as_a_request(playground):
@@ -65,6 +67,35 @@ def test_a_file_over_the_body_limit_is_not_read(playground, tmp_path):
         file.truncate(MAX_BODY_BYTES + 1)
     playground["file"].set_input_files(tmp_path / "dump.txt")
     playground.expect_problem("too large", f"dump.txt: over the limit of {MAX_BODY_BYTES >> 20} MiB")
+
+
+def test_a_gzip_is_unpacked_only_up_to_the_limit(playground):
+    playground.drop("day.gz", gzip.compress(bytes(MAX_BODY_BYTES + 1), compresslevel=1))
+    playground.expect_problem("too large", "day.gz, unpacked")
+
+
+def test_a_bad_image_is_named_by_its_file(playground):
+    playground.allow_failure(400)
+    playground.drop("cup.png", b"No image.", "image/png")
+    playground.expect_problem("cup.png: cannot read the image")
+
+
+def test_a_frozen_server_is_waited_for_and_given_up_on(playground, reference):
+    page, held = playground.page, []
+    page.clock.install()
+    playground.box.fill("Old")
+    playground.expect_count(reference("Old"))
+    page.evaluate("navigator.clipboard.writeText('Untouched')")
+    page.route("**/find", lambda route: held.append(route), times=1)
+    with page.expect_request("**/find"):
+        playground.box.fill("Newer words")
+    expect(playground["busy"]).to_have_text("Counting…")
+    playground["curl"].dispatch_event("click")
+    page.clock.fast_forward("00:20")
+    playground.expect_problem("The server did not answer")
+    assert playground.clipboard() == "Untouched"
+    playground.button("Try again").click()
+    playground.expect_count(reference("Newer words"))
 
 
 def test_a_file_that_is_not_utf_8(playground):

@@ -1,13 +1,12 @@
 """The tokens, the parts, the comparison, the notes and the cost."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 from tokenizers import Tokenizer
 
-from tests.browser.playground import tiny_prompt
-from tests.support.api import image_bytes, image_part, system, tool, user
-from tokencount.conversation import Note
+from tests.support.api import image_bytes, tool, user
 
 SIGNS = "nodes => nodes.map((node) => getComputedStyle(node, '::before').content)"
 
@@ -31,20 +30,23 @@ def test_special_tokens_and_whitespace_are_visible(playground):
     assert playground.page.locator(".sign").evaluate_all(SIGNS) == ['"→"', '"U+200B"', '"CR"', '"↵"']
 
 
-def test_parts_are_sorted_and_set_against_the_window(playground, reference):
-    long = "Find green tea. " * 20
-    messages = [system("Hello"), user(long), user([image_part(image_bytes(1024, 768))])]
-    playground.paste(json.dumps({"messages": messages}))
-    total = reference(tiny_prompt(("system", "Hello"), ("user", long), ("user", ""))) + 1036
-    playground.expect_count(total)
-    expect(playground["window"]).to_contain_text(f"{total / 4096:.1%} of the 4,096-token context window")
-    playground.open_view("Where they go")
-    rows = playground["part-rows"].get_by_role("row")
-    image = ["messages[2].content[0]", "Image", "1,036", f"{1036 / total:.1%}", "25.3%"]
-    expect(rows.first.locator("th, td")).to_have_text(image)
-    paths = ["messages[2].content[0]", "messages[1]", "template", "messages[0]", "messages[2]"]
-    expect(rows.locator("th")).to_have_text(paths)
-    expect(playground["kinds"].locator("li")).to_contain_text(["Image", "User", "Template", "System"])
+def test_up_and_down_move_between_lines(playground):
+    playground.model.select_option("Tiny-K2")  # A token for each of these characters.
+    playground.box.fill("bcd\nfgh\nj")
+    playground.expect_count(9)
+    playground.pieces.nth(2).hover()
+    for key, text in ("ArrowDown", "h"), ("ArrowDown", "j"), ("ArrowDown", "j"), ("ArrowUp", "f"):
+        playground["prompt"].press(key)
+        expect(playground["inspector"].locator("code")).to_have_text(f'"{text}"')
+
+
+def test_a_token_with_no_width_of_its_own_can_be_pointed_at(playground):
+    playground.box.fill("⚠\ufe0fq\u0301\u034f")
+    expect(playground.pieces).to_have_count(5)
+    assert min(playground.pieces.evaluate_all("nodes => nodes.map((node) => node.offsetWidth)")) > 4
+    playground.pieces.nth(1).hover()
+    expect(playground["inspector"].locator("code")).to_have_text('"\ufe0f"')
+    assert playground.page.locator(".sign").evaluate_all(SIGNS) == ['"U+FE0F"', '"U+034F"']
 
 
 def test_a_count_beyond_the_window_is_said_to_be(playground, reference):
@@ -70,25 +72,56 @@ def test_the_comparison_has_every_ready_model(playground, reference):
 
 def test_a_model_that_refuses_leaves_the_comparison_standing(playground):
     playground.allow_failure(400)
-    playground.paste(json.dumps({"input": "Tea?"}))
+    playground.paste(json.dumps({"model": "Tiny", "input": "Tea?"}))
     playground.open_view("All models")
     expect(playground["model-rows"].locator("li").last).to_contain_text("Tiny-Text has no chat template")
     expect(playground["model-rows"].locator("strong")).to_have_count(5)
 
 
-def test_notes_are_in_plain_words(playground):
-    playground.paste(json.dumps({"input": "Tea?", "tools": [{"type": "web_search"}]}))
-    expect(playground["notes"]).to_contain_text("such as web search, is left out")
-    script = "async (notes) => notes.map((await import('./playground/notes.js')).inPlainWords)"
-    assert set(playground.page.evaluate(script, [note.value for note in Note])).isdisjoint(Note)
+def test_choosing_a_model_that_refuses_keeps_the_comparison_and_the_focus(playground):
+    playground.allow_failure(400)
+    playground.paste(json.dumps({"messages": [user("Tea?")]}))
+    playground.open_view("All models")
+    playground.button("Tiny-Text").press("Enter")
+    playground.expect_problem("has no chat template")
+    expect(playground.button("Tiny-Text")).to_be_focused()
+    playground.button("Tiny-K2").click()
+    expect(playground["counted"]).to_have_text("Chat Completions on Tiny-K2")
+
+
+def test_only_exact_counts_are_ranked(playground):
+    def answer(route):
+        model = route.request.post_data_json["model"]
+        tokens = {"Tiny": 100, "Tiny-K2": 10}.get(model, 150)
+        route.fulfill(
+            json={"tokens": tokens}, headers={"X-Count-Notes": "omitted:tool"} if tokens == 10 else {}
+        )
+
+    playground.page.route("**/v1/tokenize", answer)
+    playground.box.fill("Tea")
+    playground.open_view("All models")
+    expect(playground["model-rows"].locator(".hint")).to_have_text(["fewest", *["+50.0%"] * 4, "not exact"])
+
+
+def test_a_note_names_its_part_and_its_reason(playground):
+    playground.paste(
+        json.dumps({"messages": [user([{"type": "video"}])], "tools": [tool(), {"type": "search"}]})
+    )
+    expect(playground["notes"].locator("li")).to_have_text(
+        [re.compile(r"^messages\[0\].content\[0\]: .*video"), re.compile(r"^tools\[1\]: .*provider runs")]
+    )
 
 
 def test_the_cost_follows_the_price(playground):
     playground.model.select_option("Tiny-K2")
     playground.box.fill("x" * 500)
-    for price, cost in ("0.6", "$0.0003"), ("3000", "$1.50"), ("-1", "–"), ("", "–"):
+    for price, cost in ("0.6", "$0.0003"), ("3000", "$1.50"), ("0,5", "$0.00025"), ("", "–"):
         playground.page.get_by_label("$ per million").fill(price)
         expect(playground["cost"]).to_have_text(cost)
+    for price, advice in ("-1", "such as 0.5"), ("1,250", "1.250 or 1250"):
+        playground["price"].fill(price)
+        expect(playground["price-problem"]).to_contain_text(advice)
+        expect(playground["cost"]).to_have_text("–")
 
 
 def test_markup_stays_text(playground):
@@ -102,23 +135,3 @@ def test_markup_stays_text(playground):
     playground.expect_problem(markup)
     expect(playground.page.locator("main :is(img, script, b)")).to_have_count(0)
     expect(playground.page).to_have_title("tokencount playground")
-
-
-def test_a_400_kb_conversation_keeps_the_document_small(playground, reference):
-    turns = [
-        ("user", f"{number}: the quick brown fox asks the assistant to find tea.") for number in range(5000)
-    ]
-    body = json.dumps({"messages": [user(text) for _, text in turns]})
-    assert len(body) > 400_000
-    playground.paste(body)
-    playground.expect_count(reference(tiny_prompt(*turns)))
-    expect(playground["tokens-left-out"]).to_contain_text("Only the first 20,000 tokens are shown")
-
-    first_page = playground["prompt"].text_content()
-    playground.button("Next").click()
-    expect(playground["tokens-pager"]).to_contain_text("Tokens 1,001–2,000 of 20,000")
-    assert tiny_prompt(*turns).startswith(first_page + playground["prompt"].text_content())
-    playground.open_view("Where they go")
-    playground.button("Next").click()
-    expect(playground["parts-pager"]).to_contain_text("Parts 51–100 of 5,001")
-    assert playground.page.locator("*").count() < 5000

@@ -1,0 +1,122 @@
+"""Inputs that hold several requests, and acting on a request: fit and difference."""
+
+import gzip
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from bench import servers
+from tests.browser.playground import tiny_prompt
+from tests.support.api import assistant, system, tool, user
+
+
+def lines(*bodies):
+    return "".join(json.dumps(body) + "\n" for body in bodies)
+
+
+def asking(*messages, model="Tiny"):
+    return {"model": model, "messages": list(messages)}
+
+
+def test_several_requests_are_a_list_to_choose_from(playground, reference):
+    log = lines(
+        {"custom_id": "first", "body": asking(user("Tea?"))},
+        {"custom_id": "second", "body": {"model": "Tiny", "input": "Green tea, please."}},
+    )
+    playground.drop("day.jsonl.gz", gzip.compress(('ent": "cut"}]}}\n' + log).encode()))
+    first, second = (reference(tiny_prompt(("user", text))) for text in ("Tea?", "Green tea, please."))
+    expect(playground["total"]).to_contain_text(f"{first + second} tokens · 2 requests")
+    expect(playground["request-rows"].locator("strong")).to_have_text([str(first), str(second)])
+    expect(playground["warnings"]).to_contain_text("line 1")
+    playground.expect_count(first)
+    choice = playground["request-rows"].get_by_role("button", name="second")
+    choice.press("Enter")
+    playground.expect_count(second)
+    expect(playground["counted"]).to_contain_text("OpenAI Responses on Tiny")
+    expect(choice).to_be_focused()
+
+
+def test_each_request_has_its_own_model_until_one_is_picked(playground):
+    playground.paste(lines(asking(user("Tea?")), asking(user("Tea?"), model="Tiny-K2")))
+    models = playground["request-rows"].locator(".hint")
+    expect(models).to_have_text(["Tiny", "Tiny-K2"])
+    playground.model.select_option("Tiny-K3")
+    expect(models).to_have_text(["Tiny-K3", "Tiny-K3"])
+
+
+def test_a_refused_request_is_left_out_of_the_total_and_said_to_be(playground, reference):
+    playground.drop("many.jsonl", lines(*[asking(user("Tea?"))] * 250, asking(user(1))).encode())
+    total = 250 * reference(tiny_prompt(("user", "Tea?")))
+    expect(playground["total"]).to_have_text(f"{total:,} tokens · 250 requests · 1 more cannot be counted")
+
+
+@pytest.mark.parametrize("field", ["messages", "input"], ids=["one dialect", "two dialects"])
+def test_two_requests_show_where_their_prompts_part(playground, reference, field):
+    long = "the fox " * 10_500  # They part past the tokens of one reply.
+    first, second, third = (
+        [system("Hello"), user(long), user(text)] for text in ("Green.", "Other.", "Black.")
+    )
+    playground.drop(
+        "day.jsonl", lines(asking(*first), asking(*second), {"model": "Tiny", field: third}).encode()
+    )
+    playground.button("Compare with line 3").click()
+    prompt = tiny_prompt(("system", "Hello"), ("user", long), ("user", "Green."))
+    expect(playground["parting"]).to_contain_text(f"first {reference(prompt.partition('Green')[0]):,} tokens")
+    expect(playground["parting"]).to_contain_text("They part in messages[2]")
+    expect(playground["parting"].locator("pre")).to_contain_text(["Green.", "Black."])
+
+
+def test_fit_shows_what_would_go_and_copies_the_request_as_it_was_written(playground, reference):
+    tools = [tool(parameters={"2": 1.0, "1": 12345678901234567890123, '"}': "\\"})]
+    old, kept = [user("Old words. " * 30), assistant("An old reply.")], user("Tea?")
+    body = {"tools": tools, "model": "claude-9", "messages": [*old, kept], "seed": 2**70}
+    playground.paste(json.dumps(body))
+    playground.open_view("Fit")
+    tokens = reference(tiny_prompt(("user", "Tea?"), tools=tools))
+    playground.page.get_by_label("Fit to").fill(str(tokens + 5))
+    expect(playground["fit-status"]).to_contain_text(f"{tokens} tokens, down from")
+    changes = ["messages[0] droppedOld words.", "messages[1] droppedAn old reply."]
+    expect(playground["changes"].locator("li")).to_contain_text(changes)
+    playground.button("Copy fitted request").click()
+    expect(playground["copy-fitted"]).to_have_text("Copied")
+    assert json.dumps(json.loads(playground.clipboard())) == json.dumps(body | {"messages": [kept]})
+
+    playground.allow_failure(400)
+    playground["budget"].fill("1")
+    expect(playground["fit-status"].get_by_role("alert")).to_contain_text(str(tokens))
+    expect(playground["copy-fitted"]).to_be_hidden()
+
+
+def test_a_fitted_text_is_copied_as_text(playground, reference):
+    playground.box.fill("Hello, world. " * 50)
+    playground.open_view("Fit")
+    playground["budget"].fill("40")
+    playground.button("Copy fitted request").click()
+    expect(playground["copy-fitted"]).to_have_text("Copied")
+    assert ("Hello, world. " * 50).startswith(playground.clipboard())
+    assert 30 <= reference(playground.clipboard()) <= 40
+
+
+def test_every_sample_has_its_total(visit, real_dir):
+    folder = real_dir.parent / "inputs"
+    if not folder.is_dir():
+        pytest.skip("there is no folder of samples")
+    with servers.tokencount(models_dir=real_dir) as server:
+        playground = visit(server.url).sign_in()
+        playground.model.select_option("GLM-5.2-3BIT-REAP")
+        for name, expected in json.loads((folder / "expected.json").read_text()).items():
+            playground.button("Clear").click()
+            expect(playground["invitation"]).to_contain_text("Nothing to count yet")
+            playground["file"].set_input_files(folder / name)
+            expect(playground["count"]).to_be_visible()
+            if "tokens" not in expected:
+                expect(playground["counted"], name).to_contain_text("Plain text")
+            elif playground["requests"].is_visible():
+                expect(playground["total"].locator("strong"), name).to_have_text(
+                    f"{expected['tokens']} tokens"
+                )
+            else:
+                playground.expect_count(expected["tokens"])
+            assert playground["warnings"].is_visible() == ({"tokens", "exit"} <= expected.keys()), name
+        playground.page.close()  # Its idle connections would hold up the server's stop.
