@@ -1,4 +1,4 @@
-"""gunicorn reads this file from the working folder. The settings themselves are in app/server.py."""
+"""gunicorn reads this file from the working folder. The settings themselves are in app/server."""
 
 from app.server import exit_on_config_error, gunicorn_settings
 from app.settings import Settings

@@ -272,4 +272,5 @@ def _pipeline(recipe: _Recipe, _version: object) -> Pipeline:
     if slot.loaded is None:
         slot.raise_if_misconfigured()
         raise ModelUnavailableError(slot.detail + entry.how_to_pull)
+    slot.loaded.model.encoder.load_enough()
     return slot.loaded.model

@@ -1,6 +1,8 @@
 """The counts of stretches that are kept, and the fast encoder that waits until it is needed."""
 
+import json
 import os
+import shutil
 import subprocess
 import warnings
 
@@ -15,6 +17,7 @@ from tests.support.api import CHAT, Api, assistant, user
 from tokencount.encoders import fast
 from tokencount.encoders.fast import FastEncoder
 from tokencount.encoders.stretches import STRETCH_CHARACTERS, Table
+from tokencount.models.manifest import MANIFEST
 
 LONG = [each for number in range(8) for each in (user(f"Tea {number}. " * 900), assistant("Yes."))]
 
@@ -108,6 +111,25 @@ def test_the_fast_encoder_is_loaded_only_once_there_is_much_to_count(tmp_path):
             tiny.reference_count(text, folder),
             has_loaded,
         )
+
+
+def test_small_work_of_any_kind_loads_no_fast_encoder(tmp_path):
+    before = set(fast._loaded)
+    model = tokencount.load(tiny.write_model(tmp_path / "own", size=334), host="vllm")
+    assert (model.decode(model.encode("A line.")), model.encode("")) == ("A line.", [])
+    assert model.count({"input": "hi"}) == model.count([user("hi")])
+    assert set(fast._loaded) <= before
+
+
+def test_a_loaded_model_counts_after_its_files_have_gone(tmp_path):
+    folder = tiny.write_model(tmp_path / "own", size=335)
+    texts = "A line.", "A book. " * 50_000
+    expected = [tiny.reference_count(text, folder) for text in texts]
+    manifest = {"format": 1, "repo": "test/own", "revision": "main", "commit": "c" * 40, "files": {}}
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    model = tokencount.load(folder)
+    shutil.rmtree(folder)
+    assert [model.count(text) for text in texts] == expected
 
 
 def test_the_pre_commit_hook_counts_without_flask(tiny_dir, tmp_path):

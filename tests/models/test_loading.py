@@ -11,7 +11,9 @@ from tests.support import tiny
 from tests.support.api import CHAT, Api, tool, user
 from tokencount.encoders.parity import FAST_ENCODER
 from tokencount.models import cache, loading
+from tokencount.models.catalogue import Entry
 from tokencount.models.files import MANIFEST
+from tokencount.models.loading import load_model
 
 HI = {"messages": [user("hi")]}
 SHOWS = "{{ messages[0].content }}"
@@ -111,6 +113,15 @@ def test_a_vocabulary_that_fastokens_cannot_load_is_served_by_the_reference(own_
         (" 茶", [0]),
         (" tea ", [1]),
     ]
+
+
+@pytest.mark.parametrize(("pin", "differences"), [("main", []), ("c" * 40, []), ("d" * 40, ["revision"])])
+def test_a_pin_is_met_by_the_revision_that_was_pulled_or_by_its_commit(copy_of_tiny, pin, differences):
+    folder = copy_of_tiny[1] / "tiny"
+    manifest = {"format": 1, "repo": "test/tiny", "revision": "main", "commit": "c" * 40, "files": {}}
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    entry = Entry(id="Tiny", folder=folder, source="a test", repo="test/tiny", revision=pin)
+    assert load_model(entry, folder).differences == differences
 
 
 def test_a_manifest_of_format_1_is_obeyed(copy_of_tiny):

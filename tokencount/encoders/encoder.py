@@ -53,8 +53,12 @@ class Encoder:
         _ = self._fast or self._own_reference
 
     def load_enough(self) -> None:
-        """Enough to know that the file is sound."""
-        _ = self._own_reference
+        """Enough to know that the file is sound, and to count without it."""
+        _ = self._at_hand
+
+    @property
+    def _at_hand(self) -> FastEncoder | Reference:
+        return (self.has_loaded and self._fast) or self._own_reference
 
     @cached_property
     def _fast(self) -> FastEncoder | None:
@@ -84,7 +88,7 @@ class Encoder:
     @cached_property
     def automatic_ids(self) -> tuple[list[int], list[int]]:
         """What the post-processor of tokenizer.json puts before a text, and after it."""
-        encoder = self._fast or self._own_reference
+        encoder = self._at_hand
         bare, whole = list(encoder.ids([("a", True)])), encoder.ids_with_automatic("a")
         start = next(place for place in range(len(whole) + 1) if whole[place : place + len(bare)] == bare)
         return whole[:start], whole[start + len(bare) :]
@@ -96,7 +100,7 @@ class Encoder:
 
     def spelling(self, token: int) -> str:
         """As the vocabulary writes it."""
-        encoder = self._fast or self._own_reference
+        encoder = self._at_hand
         spelled = encoder.spelling(token) if 0 <= token < 2**32 else None
         if spelled is None:
             raise RequestError(f"the id {token} is not in the model's vocabulary")
@@ -141,7 +145,8 @@ class Encoder:
 
     def ids(self, segments: list[Segment]) -> Sequence[int]:
         text, segments = self._prepare(segments)
-        ids = self._before_loading(text, segments) or self._by_fast(text, lambda fast: fast.ids(segments))
+        if (ids := self._before_loading(text, segments)) is None:
+            ids = self._by_fast(text, lambda fast: fast.ids(segments))
         return self._by_reference(text, lambda reference: reference.ids(segments)) if ids is None else ids
 
     def decode(self, ids: Sequence[int]) -> str:
@@ -170,6 +175,8 @@ class Encoder:
 
     def _decoder(self) -> FastEncoder | Reference:
         """Only encoding is compared with the reference, so fastokens decodes only where that is plain."""
+        if not self.has_loaded:
+            return self._own_reference
         if self._fast and self._fast.is_byte_level:
             return self._fast
         return self._by_reference("", lambda reference: reference)

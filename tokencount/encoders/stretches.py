@@ -3,21 +3,21 @@
 A stretch ends where a segment does, or just before a marker. No token spans either, so the counts add up.
 """
 
-import hashlib
 import mmap
 import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-import xxhash
+from blake3 import blake3
 
 from tokencount.conversation import Json
 from tokencount.encoders import Segment
 
 STRETCH_CHARACTERS = 8192  # At least. A shorter prompt is not worth remembering.
 
-_ENTRY = struct.Struct("<16sI")  # A hash of 128 bits, and a count.
+_KEY_BYTES = 16
+_ENTRY = struct.Struct(f"<{_KEY_BYTES}sI")  # A key, and a count.
 _CHECKSUM_BYTES = 4
 _SLOT_BYTES = _ENTRY.size + _CHECKSUM_BYTES
 
@@ -59,7 +59,7 @@ class Memory(NamedTuple):
         vocabulary: bytes,
         count_each: Callable[[list[list[Segment]]], list[int]],
     ) -> int:
-        prefix = hashlib.sha256(self.owner).digest() + vocabulary
+        prefix = blake3(self.owner).digest() + vocabulary
         total, new = 0, []
         for stretch in stretches:
             key = _key(prefix, stretch)
@@ -74,11 +74,11 @@ class Memory(NamedTuple):
 
 
 def _key(prefix: bytes, stretch: list[Segment]) -> bytes:
-    """Of the text, and of how it is divided."""
+    """Of the text, and of how it is divided. A hash whose collisions can be crafted could change a count."""
     shape = [2 * len(text) + has_markers for text, has_markers in stretch]
-    key = xxhash.xxh3_128(prefix + struct.pack(f"<{len(shape) + 1}I", len(shape), *shape))
+    key = blake3(prefix + struct.pack(f"<{len(shape) + 1}I", len(shape), *shape))
     key.update("".join([text for text, _ in stretch]).encode("utf-16"))  # Three times as fast as UTF-8.
-    return key.digest()
+    return key.digest(_KEY_BYTES)
 
 
 class Seam(NamedTuple):

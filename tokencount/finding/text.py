@@ -167,7 +167,7 @@ def _reading_on(line: str, source: _Lines, read: Callable[[str], tuple[Any, int]
             if text[error.pos :].strip() or len(longer := line + source.peek(2 * len(text))) == len(text):
                 raise
             if len(text) > MAX_VALUE_CHARACTERS:
-                raise ValueError(f"it is over the limit of {MAX_VALUE_CHARACTERS >> 20} MiB") from None
+                raise ValueError(f"it is over the limit of {MAX_VALUE_CHARACTERS:,} characters") from None
             text = longer
 
 

@@ -98,6 +98,8 @@ def _differences(entry: Entry, files: ModelFiles, manifest: Manifest | None) -> 
     pins = {
         "vocabulary": (entry.vocabulary_sha256, files.vocabulary.sha256),
         "template": (entry.template_sha256, template),
-        "revision": (entry.revision, manifest.revision) if manifest and entry.repo else (None, None),
     }
-    return [name for name, (pinned, found) in pins.items() if pinned and pinned != found]
+    differences = [name for name, (pinned, found) in pins.items() if pinned and pinned != found]
+    if manifest and entry.repo and entry.revision not in (manifest.revision, manifest.commit):
+        differences.append("revision")
+    return differences
