@@ -43,7 +43,10 @@ export async function countBatch(jobs, signal) {
 
 export async function fit(request, model, budget, signal) {
   const { reply, text } = await act("/fit", request, model, { fit: budget }, signal);
-  return { ...reply, json: fieldText(text, "request") };
+  const json = fieldText(text, "request");
+  // The copy is for the user's own server, which knows a name that this one does not.
+  const ownName = request.named && !request.resolved ? { model: request.named } : {};
+  return { ...reply, json: withFields(json, ownName) };
 }
 
 export async function diff(before, after, model, signal) {

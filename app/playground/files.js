@@ -1,11 +1,11 @@
 // Reads dropped, pasted and chosen files.
 
+import { opensMember, unpack } from "./gzip.js";
 import { Problem, severalTexts, tooLarge, unreadableFile } from "./problems.js";
 
 // The server takes no larger body, and reading a file of gigabytes would end the tab.
 const MAX_MEBIBYTES = 32;
 const MAX_BYTES = MAX_MEBIBYTES * 2 ** 20;
-const GZIP_MAGIC = 0x1f8b;
 
 const isImage = (file) => file.type.startsWith("image/") && file.type !== "image/svg+xml";
 
@@ -35,23 +35,11 @@ function readImage(file) {
 
 async function readText(file) {
   try {
-    const bytes = await file.arrayBuffer();
-    const isPacked = bytes.byteLength > 1 && new DataView(bytes).getUint16(0) === GZIP_MAGIC;
-    const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-    return decoder.decode(isPacked ? await unpack(file) : bytes);
+    const bytes = new Uint8Array(await file.arrayBuffer());
+    const text = opensMember(bytes, 0) ? await unpack(bytes, MAX_BYTES) : bytes;
+    if (text.length > MAX_BYTES) throw overLimit(`${file.name}, unpacked`);
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(text);
   } catch (error) {
     throw error instanceof Problem ? error : unreadableFile(file.name);
   }
-}
-
-async function unpack(file) {
-  const reader = file.stream().pipeThrough(new DecompressionStream("gzip")).getReader();
-  const chunks = [];
-  for (let size = 0; size <= MAX_BYTES; size += chunks.at(-1).length) {
-    const { done, value } = await reader.read();
-    if (done) return new Blob(chunks).arrayBuffer();
-    chunks.push(value);
-  }
-  await reader.cancel();
-  throw overLimit(`${file.name}, unpacked`);
 }

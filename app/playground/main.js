@@ -73,7 +73,7 @@ async function readAndList(input, signal) {
   } finally {
     if (!signal.aborted) {
       followInput(input.origin, reading.requests);
-      showRequests(reading.requests, input.origin);
+      showRequests(reading, input.origin);
       describeInput(chosenRequest());
       offerView("difference", reading.requests.length > 1);
     }

@@ -29,7 +29,7 @@ export const brokenJson = (detail) =>
   new Problem("The request body is not valid JSON", "Correct it, or set “Read as” to “Plain text”.", detail);
 
 export const unreadableFile = (name) =>
-  new Problem("This file cannot be read", "Choose an image, or UTF-8 text, plain or in one whole gzip.", name);
+  new Problem("This file cannot be read", "Choose an image, or UTF-8 text, plain or in a whole gzip.", name);
 
 export const severalTexts = () =>
   new Problem(

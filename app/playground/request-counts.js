@@ -3,7 +3,7 @@
 import { count, countBatch } from "./api.js";
 import { FORMS } from "./forms.js";
 import { modelOf } from "./model-picker.js";
-import { NoAnswer, Problem } from "./problems.js";
+import { NoAnswer, PassingProblem, Problem } from "./problems.js";
 
 const BATCH_REQUESTS = 200;
 const BATCH_CHARACTERS = 1_000_000;
@@ -16,9 +16,11 @@ export function resultOf(request) {
   return result?.model === modelOf(request) ? result : null;
 }
 
+const isSettled = (result) => result && !(result.problem instanceof PassingProblem);
+
 // One call at a time, so that a long list does not take every worker from the server's other users.
 export async function countAll(requests, onProgress, signal) {
-  const uncounted = requests.filter((request) => !resultOf(request));
+  const uncounted = requests.filter((request) => !isSettled(resultOf(request)));
   const jobs = uncounted.map((request) => ({ request, model: modelOf(request) }));
   for (const batch of batches(jobs)) {
     const counts = await countJobs(batch, signal);

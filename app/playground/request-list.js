@@ -15,6 +15,7 @@ const rows = byId("request-rows");
 const counting = createTask((problem, retry) => byId("total").replaceChildren(problemBox(problem, retry)));
 let requests = [];
 let listed = null; // The origin of the input that they are from.
+let isPartial = false; // The total says so itself, since a refusal hides the warnings.
 let [chosen, other] = [0, 1];
 let handlers;
 
@@ -36,10 +37,10 @@ export function setUpRequests(given) {
   handlers = given;
 }
 
-export function showRequests(list, origin) {
+export function showRequests({ requests: list, warnings }, origin) {
   const isNew = origin !== listed;
   if (isNew || Math.max(chosen, other) >= list.length) [chosen, other] = [0, 1];
-  [requests, listed] = [list, origin];
+  [requests, listed, isPartial] = [list, origin, warnings.length > 0];
   byId("requests").hidden = list.length < 2;
   if (list.length < 2) return;
   pager.show(list.length, isNew);
@@ -59,6 +60,7 @@ export function showTotal() {
     costOf(tokens),
     counts.some(({ isExact }) => !isExact) && "not exact",
     counts.length < results.length && `${number(results.length - counts.length)} more cannot be counted`,
+    isPartial && "some of the input is left out",
   ];
   const figure = element("strong", {}, amountOf(tokens, "token"));
   byId("total").replaceChildren(figure, ...remarks.filter(Boolean).map((remark) => ` · ${remark}`));

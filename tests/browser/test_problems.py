@@ -69,8 +69,9 @@ def test_a_file_over_the_body_limit_is_not_read(playground, tmp_path):
     playground.expect_problem("too large", f"dump.txt: over the limit of {MAX_BODY_BYTES >> 20} MiB")
 
 
-def test_a_gzip_is_unpacked_only_up_to_the_limit(playground):
-    playground.drop("day.gz", gzip.compress(bytes(MAX_BODY_BYTES + 1), compresslevel=1))
+@pytest.mark.parametrize("members", [1, 2])
+def test_a_gzip_is_unpacked_only_up_to_the_limit(playground, members):
+    playground.drop("day.gz", gzip.compress(bytes(MAX_BODY_BYTES // members + 1), compresslevel=1) * members)
     playground.expect_problem("too large", "day.gz, unpacked")
 
 

@@ -37,6 +37,35 @@ def test_several_requests_are_a_list_to_choose_from(playground, reference):
     expect(choice).to_be_focused()
 
 
+def test_a_gzip_of_several_members_is_read_whole(playground, reference):
+    line = lines(asking(user("Tea?"))).encode()
+    # This header's time reads as the opening of a member.
+    members = [gzip.compress(line[:9], mtime=0x088B1F), gzip.compress(b""), gzip.compress(line[9:] + line)]
+    playground.drop("day.gz", b"".join(members))
+    tokens = 2 * reference(tiny_prompt(("user", "Tea?")))
+    expect(playground["total"]).to_have_text(f"{tokens} tokens · 2 requests")
+    playground.drop("cut.gz", b"".join(members)[:-4])
+    playground.expect_problem("cannot be read", "cut.gz")
+
+
+def test_the_total_says_that_it_is_partial_beside_a_refusal(playground):
+    playground.allow_failure(422)
+    playground.paste(lines(asking(user(1)), asking(user("Tea?"))) + '{"messages": [{"role": "us\n')
+    playground.expect_problem("cannot be counted")
+    expect(playground["total"]).to_contain_text("some of the input is left out")
+
+
+def test_trying_again_counts_the_listed_requests_that_the_server_failed(playground, reference):
+    playground.allow_failure(502)
+    for route in ("**/batch", "**/explain"):
+        playground.page.route(route, lambda route: route.fulfill(status=502, body="A proxy"), times=1)
+    playground.paste(lines(asking(user("Tea?")), asking(user("Tea?"))))
+    expect(playground["total"]).to_contain_text("2 more cannot be counted")
+    playground.button("Try again").click()
+    tokens = 2 * reference(tiny_prompt(("user", "Tea?")))
+    expect(playground["total"]).to_have_text(f"{tokens} tokens · 2 requests")
+
+
 def test_each_request_has_its_own_model_until_one_is_picked(playground):
     playground.paste(lines(asking(user("Tea?")), asking(user("Tea?"), model="Tiny-K2")))
     models = playground["request-rows"].locator(".hint")
@@ -67,10 +96,12 @@ def test_two_requests_show_where_their_prompts_part(playground, reference, field
     expect(playground["parting"].locator("pre")).to_contain_text(["Green.", "Black."])
 
 
-def test_fit_shows_what_would_go_and_copies_the_request_as_it_was_written(playground, reference):
+@pytest.mark.parametrize("model", ["claude-9", "our-deployment"], ids=["an alias", "unknown"])
+def test_fit_shows_what_would_go_and_copies_the_request_as_it_was_written(playground, reference, model):
+    playground.model.select_option("Tiny")
     tools = [tool(parameters={"2": 1.0, "1": 12345678901234567890123, '"}': "\\"})]
     old, kept = [user("Old words. " * 30), assistant("An old reply.")], user("Tea?")
-    body = {"tools": tools, "model": "claude-9", "messages": [*old, kept], "seed": 2**70}
+    body = {"tools": tools, "model": model, "messages": [*old, kept], "seed": 2**70}
     playground.paste(json.dumps(body))
     playground.open_view("Fit")
     tokens = reference(tiny_prompt(("user", "Tea?"), tools=tools))
