@@ -7,7 +7,7 @@ import { amountOf, number } from "./format.js";
 import { FORMS } from "./forms.js";
 import { isBusy, problemBox } from "./output.js";
 import { createPager } from "./pager.js";
-import { PassingProblem, cannotFit } from "./problems.js";
+import { BadRequest, cannotFit } from "./problems.js";
 import { createTask } from "./tasks.js";
 
 const ROWS_PER_PAGE = 50;
@@ -15,7 +15,7 @@ const TYPING_PAUSE_MILLISECONDS = 300;
 const WHOLE_NUMBER = /^(\d{1,12}|\d{1,3}([,.\s]\d{3}){1,3})$/;
 
 const fitting = createTask((problem, retry) =>
-  show(problemBox(problem instanceof PassingProblem ? problem : cannotFit(problem.detail), retry)),
+  show(problemBox(problem instanceof BadRequest ? cannotFit(problem.detail) : problem, retry)),
 );
 let counted = null;
 let fitted = null;

@@ -13,6 +13,8 @@ export class PassingProblem extends Problem {}
 
 export class NoAnswer extends PassingProblem {}
 
+export class BadRequest extends Problem {}
+
 export const wrongKey = () =>
   new Problem("The API key was not accepted", "Check the key, or ask whoever runs this server for one.");
 
@@ -50,7 +52,7 @@ export function refusal(status, error, { model, fileNames } = {}) {
     );
   }
   if (status === 400 || status === 422) {
-    return new Problem("This request cannot be counted", "Check it, “Read as” and the model.", detail);
+    return new BadRequest("This request cannot be counted", "Check it, “Read as” and the model.", detail);
   }
   return new PassingProblem("The server failed", "If it goes on, tell whoever runs the server.", detail);
 }

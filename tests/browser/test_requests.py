@@ -119,6 +119,15 @@ def test_fit_shows_what_would_go_and_copies_the_request_as_it_was_written(playgr
     expect(playground["copy-fitted"]).to_be_hidden()
 
 
+def test_fit_does_not_blame_the_budget_for_a_revoked_key(playground):
+    playground.box.fill("Hello, world. " * 50)
+    playground.open_view("Fit")
+    playground.allow_failure(401)
+    playground.page.route("**/fit", lambda route: route.fulfill(status=401))
+    playground["budget"].fill("40")
+    expect(playground["fit-status"].get_by_role("alert")).to_contain_text("The API key was not accepted")
+
+
 def test_a_fitted_text_is_copied_as_text(playground, reference):
     playground.box.fill("Hello, world. " * 50)
     playground.open_view("Fit")
