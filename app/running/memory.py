@@ -1,6 +1,7 @@
 """Keeps glibc's heap from costing more than what it holds."""
 
 import ctypes
+import gc
 import mmap
 import time
 from pathlib import Path
@@ -48,6 +49,7 @@ class Housekeeper:
             resident = _resident_bytes()
             self._settled_bytes = min(self._settled_bytes, resident)
             if resident > self._settled_bytes + SPARE_BYTES:
+                gc.collect()  # Python goes by the number of objects, and a traceback's few may hold a body.
                 release_freed_memory()
                 self._settled_bytes = _resident_bytes()
 

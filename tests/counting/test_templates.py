@@ -1,5 +1,8 @@
 """An operator's own template: its traits are found by probing, and what it would lose counts or is noted."""
 
+import gc
+import weakref
+
 import pytest
 from transformers.utils.chat_template_utils import render_jinja_template
 
@@ -178,3 +181,21 @@ def test_rendering_equals_that_of_transformers(source):
     messages = [user(" <b>茶 & 'tea' "), assistant("b")]
     (expected,), _ = render_jinja_template([messages], chat_template=source)
     assert ChatTemplate(source).render({"messages": messages}) == expected
+
+
+def test_a_template_with_macros_keeps_no_message_after_it_has_rendered():
+    class Message(dict):
+        """Unlike a plain dict, it can be watched."""
+
+    template = ChatTemplate(
+        "{% macro show(m) %}{{ m.content.strip() }}{% endmacro %}" + each_message("{{ show(m) }}")
+    )
+    messages = [Message(user("hi"))]
+    watched = weakref.ref(messages[0])
+    gc.disable()
+    try:
+        assert template.render({"messages": messages}) == "hi|"
+        messages = None
+        assert watched() is None
+    finally:
+        gc.enable()

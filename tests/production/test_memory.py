@@ -1,8 +1,14 @@
+import gc
 import platform
 import subprocess
 import sys
+import weakref
 
 import pytest
+
+from app.running.memory import SPARE_BYTES, Housekeeper
+
+pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc's heap is looked after")
 
 # Sealing is for good, so it runs in a process of its own.
 COUNT_REUSED_GAPS = """
@@ -27,7 +33,23 @@ def reused_gaps(state):
     return int(subprocess.check_output([sys.executable, "-c", COUNT_REUSED_GAPS, state], timeout=60))
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc's heap is sealed")
 def test_a_sealed_heap_hands_out_almost_none_of_its_gaps():
     assert reused_gaps("open") > 100
     assert reused_gaps("sealed") <= 14  # glibc's thread cache keeps seven blocks of each small size.
+
+
+def test_a_body_that_only_a_cycle_holds_is_freed_once_the_process_has_grown():
+    class Frame:
+        def __init__(self):
+            self.body, self.itself = b"x" * 2 * SPARE_BYTES, self
+
+    housekeeper = Housekeeper(seconds_between_looks=0)
+    housekeeper.tidy()
+    gc.disable()
+    try:
+        watched = weakref.ref(Frame())
+        assert watched()
+        housekeeper.tidy()
+        assert watched() is None
+    finally:
+        gc.enable()

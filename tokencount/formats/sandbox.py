@@ -49,10 +49,15 @@ class ChatTemplate:
         output = self._template.root_render_func(context)
         pieces: list[str] = []
         characters = 0
-        while batch := list(islice(output, 32)):
-            characters += sum(map(len, batch))
-            budget.check_output(characters)
-            pieces += batch
+        try:
+            while batch := list(islice(output, 32)):
+                characters += sum(map(len, batch))
+                budget.check_output(characters)
+                pieces += batch
+        finally:
+            # Macros and their context form a cycle, which would keep the messages until a collection.
+            context.vars.clear()
+            context.parent.clear()
         return "".join(pieces)
 
 
