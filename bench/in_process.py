@@ -52,8 +52,12 @@ def in_process(speed: Speed, models_dir: Path, folder: Path) -> None:
     )
     row("The conversation", *times.values(), at_least(times["theirs"] / times["ours"], None), "")
 
+    # pip compiled transformers when it installed it. A checkout gets its bytecode from the warm-up.
+    variables = servers.environment(
+        {"TOKENCOUNT_MODELS_DIR": models_dir, "HF_HUB_OFFLINE": 1, "PYTHONDONTWRITEBYTECODE": ""}
+    )
+
     def running(*command: str | Path) -> Any:
-        variables = servers.environment({"TOKENCOUNT_MODELS_DIR": models_dir, "HF_HUB_OFFLINE": 1})
         return lambda text: (
             lambda: int(
                 subprocess.run(
