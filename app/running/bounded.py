@@ -18,7 +18,6 @@ from app.running.time_slice import Overrun, TimeSlice
 from app.running.waiting import LARGE_BODY_BYTES
 from tokencount.steps import Step
 
-IDLE_CHILD_SECONDS = 30  # Then it is ended, which gives its memory back.
 _SMALL_BODY_BYTES = 32 * 1024
 _FIRST_SLICE_SECONDS = 0.005  # For a small body, which does not wait for a turn.
 _SLICE_SECONDS = 0.1  # Eight times a conversation of 400 KB.
@@ -47,10 +46,9 @@ class BoundedRunner(Runner):
     def give_way(self) -> None:
         gevent.sleep(0)
 
-    def end_idle_children(self) -> None:
+    def retire_children(self) -> None:
         for queue in self._for_large, self._for_slow:
-            if queue.is_long_idle:
-                queue.end_child()
+            queue.retire_child()
         multiprocessing.active_children()  # Reaps them.
 
     def close(self) -> None:
@@ -78,7 +76,6 @@ class _Queue:
         self._counter, self._stall_seconds = counter, stall_seconds
         self._turn = Semaphore()
         self._child: Child | None = None
-        self._idle_since = 0.0
 
     def run(self, work: Work[Result], sent: Sent) -> Result:
         sent.seat.hold(len(sent.body))
@@ -86,14 +83,12 @@ class _Queue:
         with self._turn:
             if has_to_wait and sent.connection and _has_gone(sent.connection):
                 raise ClientGoneError("the client closed its connection while this request waited")
-            try:
-                return self._fit_child().run(work, sent)
-            finally:
-                self._idle_since = time.monotonic()
+            return self._fit_child().run(work, sent)
 
-    @property
-    def is_long_idle(self) -> bool:
-        return not self._turn.locked() and time.monotonic() > self._idle_since + IDLE_CHILD_SECONDS
+    def retire_child(self) -> None:
+        """End an idle one that would take no other request, so that its memory does not wait for one."""
+        if self._child and not self._turn.locked() and not self._child.is_fit:
+            self.end_child()
 
     def end_child(self) -> None:
         if self._child:

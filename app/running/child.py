@@ -22,6 +22,7 @@ from app.running.runner import Result, Sent, Work
 from tokencount.steps import Step, supervisor
 
 MOST_KEPT_MEGABYTES = 700  # Between requests: a reference encoder, and the fast one's caches.
+LIFE_SECONDS = 60  # Only its end gives back what an encoder has once taken: 160 MB for one long run.
 _SECONDS_BETWEEN_LOOKS = 0.01
 _ORPHAN_SECONDS = 120  # Of processor time, for a child whose worker is no longer there to watch it.
 
@@ -59,14 +60,15 @@ class Child:
             )
             self._process.start()
         self._usage = psutil.Process(self._process.pid)
-        self._megabytes_at_birth = self._megabytes()
+        self._born, self._megabytes_at_birth = time.monotonic(), self._megabytes()
 
     @property
     def is_fit(self) -> bool:
         """Whether it can take another request."""
         if self._socket.fileno() < 0 or not self._process.is_alive():
             return False
-        return self._megabytes() < self._megabytes_at_birth + MOST_KEPT_MEGABYTES
+        is_young = time.monotonic() < self._born + LIFE_SECONDS
+        return is_young and self._megabytes() < self._megabytes_at_birth + MOST_KEPT_MEGABYTES
 
     def run(self, work: Work[Result], sent: Sent) -> Result:
         try:

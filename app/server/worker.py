@@ -70,7 +70,7 @@ class Worker(GeventWorker):
     def notify(self) -> None:
         """The heartbeat, about once a second. The master replaces a worker that misses it for too long."""
         super().notify()
-        self._runner.end_idle_children()
+        self._runner.retire_children()
         self._memory.tidy()
         if self._is_closing:
             # They have had a second to send a last request, and would hold up the exit.

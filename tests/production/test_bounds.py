@@ -107,6 +107,24 @@ def test_a_child_that_dies_while_idle_costs_no_request(server):
     assert counts_right(server)
 
 
+def test_an_old_child_is_ended_between_requests_however_busy_it_is(tiny_dir, pool, tmp_path):
+    gate = tmp_path / "next"
+    with misbehaving(tiny_dir) as server:
+        with child_held(server, pool, tmp_path) as held:
+            (old,) = server.workers()[0].children()
+            queued = pool.submit(post, server, body(f"wait {gate}", LARGE))
+            post(server, body("age"))
+            assert not eventually(held.done, seconds=2)  # The worker looks at its children once a second.
+        try:
+            assert eventually(gate.exists)
+            assert eventually(lambda: not old.is_running())
+        finally:
+            gate.unlink(missing_ok=True)
+        assert (held.result().status, queued.result().status) == (200, 200)
+        assert eventually(lambda: not server.workers()[0].children())
+        assert counts_right(server)
+
+
 def test_a_childs_refusal_and_crash_are_those_of_the_worker(server):
     for data, path in (b'{"model": 5}', CHAT), (b'{"messages": []}', ANTHROPIC), (body("crash secret"), CHAT):
         small, large = (post(server, data.ljust(size), path) for size in (0, LARGE))

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import wsgi
+from app.running import child
 from tokencount.encoders import encoder
 from tokencount.pipeline import Pipeline
 
@@ -36,7 +37,13 @@ def wait(text):
         time.sleep(0.01)
 
 
-TRICKS = {"sleep": lambda _: time.sleep(600)} | {f.__name__: f for f in (spin, swell, crash, touch, wait)}
+def age(_):
+    """Makes this worker's children too old, now and from their birth."""
+    child.LIFE_SECONDS = 0
+
+
+TRICKS = {f.__name__: f for f in (spin, swell, crash, touch, wait, age)}
+TRICKS["sleep"] = lambda _: time.sleep(600)
 
 
 def count(self, subject, count=Pipeline.count, **more):
