@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import click
+import psutil
 
 from app.settings import Settings
 from bench import agents, peers, servers
@@ -123,16 +124,27 @@ def _footprint(models_dir: Path, models: list[str], tiny: bool, floor: Pipeline)
                 _run(Speed(client, models, Corpus(seed), tiny), SECTIONS, client, None, floor)
         time.sleep(2)
         used = server.pss_megabytes()
+        _end_children(server)  # One that ended by itself meanwhile would hide what the new worker takes.
+        settled = server.pss_megabytes()
         server.process.send_signal(signal.SIGTTIN)
         time.sleep(3)
-        added = server.pss_megabytes() - used
+        added = server.pss_megabytes() - settled
     table("Memory and start", "What", "Figure")
     row(f"Total PSS of {len(models)} models on two workers, after the benchmark", at_most(used, 2000, " MB"))
+    row("The same, once their children have ended", f"{settled:,.0f} MB")
     row("One more idle worker", at_most(added, 60, " MB"))
     start = (
         f"Start to ready, {server.seconds_to_ready:.1f} s, against {loading:.1f} s to load the vocabularies"
     )
     row(start, at_most(server.seconds_to_ready / loading, 2))
+
+
+def _end_children(server: servers.Server) -> None:
+    children = [child for worker in server.workers() for child in worker.children()]
+    for child in children:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            child.kill()
+    psutil.wait_procs(children)
 
 
 if __name__ == "__main__":
